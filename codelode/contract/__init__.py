@@ -1,0 +1,1 @@
+"""What clients and the daemon agree on. Every client start pays for these imports, so they stay light."""

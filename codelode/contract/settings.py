@@ -1,0 +1,52 @@
+"""The user's settings: `settings.toml`, overridden by CODELODE_<NAME> variables. The daemon reads them at its start."""
+
+import os
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from codelode.contract import paths
+from codelode.contract.errors import Code, CodelodeError
+
+DEVICES = ("auto", "gpu", "cpu")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    max_file_bytes: int = 1_500_000
+    device: str = "auto"
+    workers: int = min(os.cpu_count() or 1, 4)
+
+
+def load_settings() -> Settings:
+    path, defaults = paths.settings_file(), asdict(Settings())
+    values = {name: _checked(name, value, path) for name, value in _read(path).items()}
+    for name in defaults:
+        if text := os.environ.get(variable := f"CODELODE_{name.upper()}"):
+            values[name] = _checked(name, int(text) if text.isdecimal() else text, variable)
+    return Settings(**values)
+
+
+def _read(path: str) -> dict[str, Any]:
+    if not os.path.exists(path):
+        return {}
+    from codelode.contract.decoding import decode
+
+    try:
+        return tomllib.loads(decode(Path(path).read_bytes()))
+    except tomllib.TOMLDecodeError as error:
+        raise CodelodeError(Code.BAD_FILE, f"{path} is not valid TOML: {error}", "Correct the file.") from None
+
+
+def _checked(name: str, value: Any, origin: str) -> Any:
+    defaults = asdict(Settings())
+    if name not in defaults:
+        next_step = f"The settings are {', '.join(defaults)}."
+    elif name == "device" and value not in DEVICES:
+        next_step = f"Use one of {', '.join(DEVICES)}."
+    elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
+        next_step = "Use a whole number above 0."
+    else:
+        return value
+    raise CodelodeError(Code.BAD_FILE, f"{origin} has a bad setting: {name} = {value!r}", next_step)

@@ -1,0 +1,1 @@
+"""The one process per user that watches, indexes and answers."""

@@ -1,0 +1,1 @@
+"""Keeps each store in step with its tree: keywords and symbols first, vectors behind them."""

@@ -1,0 +1,1 @@
+"""Text to records. Nothing here touches a project's files or a database."""

@@ -1,0 +1,1 @@
+"""A query's way from words to verified hits."""

@@ -1,0 +1,1 @@
+"""All SQL: one index per project, and the embedding cache that they share."""

@@ -1,0 +1,1 @@
+"""The stdio server that agents start: a relay to the daemon's socket."""
