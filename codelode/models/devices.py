@@ -1,0 +1,51 @@
+"""Chooses the device. A GPU is taken only after a real inference on it agrees with the CPU."""
+
+import ctypes
+from collections.abc import Callable
+
+import onnxruntime
+
+from codelode.contract.errors import Code, CodelodeError
+from codelode.models.catalog import Model, Precision
+from codelode.models.embedder import CPU, CUDA, Embedder
+
+MIN_AGREEMENT = 0.995
+PROBES = ("where is the cache emptied", "def evict(cache):\n    cache.entries.clear()\n" * 12)
+
+
+def open_embedder(model: Model, device: str, provide: Callable[[Precision], None]) -> tuple[Embedder, str | None]:
+    """The embedder, and why it is not on a GPU if one was wanted. `provide` puts a graph file in place."""
+    provide("int8")
+    on_cpu = Embedder(model, "int8", CPU)
+    if device == "cpu":
+        return on_cpu, None
+    try:
+        _load_cuda()
+        provide("float32")
+        return verified(Embedder(model, "float32", CUDA), on_cpu), None
+    except Exception as error:  # ONNX Runtime's exceptions share no base class.
+        if device == "gpu":
+            cause = f"the setting device = gpu cannot be met: {error}"
+            raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, "Set device to auto or cpu.") from error
+        return on_cpu, str(error)
+
+
+def verified(on_gpu: Embedder, on_cpu: Embedder) -> Embedder:
+    if on_gpu.provider != CUDA:  # A session whose libraries are missing falls back to the CPU without an error.
+        raise RuntimeError("CUDA 13 or cuDNN 9 did not load; install codelode with its `cuda` extra")
+    agreement = float((on_gpu.embed(PROBES) * on_cpu.embed(PROBES)).sum(axis=1).min())
+    if not agreement >= MIN_AGREEMENT:
+        raise RuntimeError(f"the GPU's vectors differ from the CPU's (cosine {agreement:.3f})")
+    return on_gpu
+
+
+def _load_cuda() -> None:
+    if CUDA not in onnxruntime.get_available_providers():
+        raise RuntimeError("ONNX Runtime has no CUDA provider on this platform")
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise RuntimeError("no NVIDIA driver was found") from None
+    if status := driver.cuInit(0):
+        raise RuntimeError(f"the NVIDIA driver has no usable GPU (CUDA error {status})")
+    onnxruntime.preload_dlls()

@@ -1,0 +1,43 @@
+"""Downloads the model and writes its ONNX graph: `python -m codelode.models.prepare int8|float32`.
+
+It is a process of its own so that the daemon never carries the converter's memory and can end a stalled download.
+"""
+
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  (teaches numpy the checkpoint's bfloat16)
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
+
+from codelode.contract.files import replace_file
+from codelode.models.catalog import GRANITE, Model, Precision
+from codelode.models.modernbert import build_graph
+
+
+def prepare(model: Model, precision: Precision) -> None:
+    config, tokenizer, weights = (
+        Path(hf_hub_download(model.name, name, revision=model.revision))
+        for name in ("config.json", "tokenizer.json", "model.safetensors")
+    )
+    graph = build_graph(json.loads(config.read_bytes()), load_file(weights), model.max_tokens, precision)
+    model.folder.mkdir(parents=True, exist_ok=True)
+    replace_file(str(model.tokenizer_file), tokenizer.read_bytes())
+    replace_file(str(model.graph_file(precision)), graph.SerializeToString())
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        prepare(GRANITE, "int8" if sys.argv[1] == "int8" else "float32")
+    except Exception as error:
+        print(f"{type(error).__name__}: {error.__cause__ or error}")
+        sys.exit(1)
