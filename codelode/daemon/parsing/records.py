@@ -1,0 +1,57 @@
+"""What parsing makes of a file. Rows count from 0 and end exclusively; lines count from 1 and end inclusively."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+@dataclass(slots=True)
+class Definition:
+    name: str
+    kind: str
+    name_row: int
+    start_row: int  # Takes in the doc comment and the decorators.
+    end_row: int
+    scope: str = ""  # The names of the enclosing definitions, joined by dots.
+    flags: str = ""  # Any of exported, async and abstract, separated by spaces.
+    children: list["Definition"] = field(default_factory=list)
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.scope}.{self.name}" if self.scope else self.name
+
+
+@dataclass(slots=True)
+class Outline:
+    definitions: list[Definition] = field(default_factory=list)  # The outermost ones, in order.
+    # For each row on which a syntax node begins inside an oversized one, the depth of the shallowest such node.
+    cuts: dict[int, int] = field(default_factory=dict)
+
+
+class Chunk(NamedTuple):
+    start_line: int
+    end_line: int
+    kind: str
+    name: str
+    flags: str
+    text: str
+    key: bytes  # Equal keys in one file mean equal terms and equal input for the embedder.
+    name_terms: str
+    body_terms: str
+
+
+class Symbol(NamedTuple):
+    chunk: int  # Position in the file's chunks.
+    folded: str
+    name: str  # Qualified.
+    kind: str
+    line: int
+    start_line: int
+    end_line: int
+
+
+class ParsedFile(NamedTuple):
+    language: str
+    lines: int
+    card: str
+    chunks: list[Chunk]
+    symbols: list[Symbol]
