@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from codelode.daemon.parsing.records import Definition, Outline
+from codelode.daemon.parsing.records import ROUTINES, Definition, Outline, walk
 
-MAX_CHUNK_CHARS = 1200  # Without indentation; about 300 tokens. Only a single line can exceed it.
+MAX_CHUNK_CHARS = 1200  # Without indentation; about 300 tokens. Only a single line or a joined crumb exceeds it.
 MAX_CHUNK_ROWS = 80
 SMALL_CHARS = 240
-# A function stays whole while it fits. Anything else, such as a class, is cut at its members unless it is small.
-ROUTINES = frozenset({"function", "method"})
+CRUMB_CHARS = 60  # A leftover shorter than this says too little to be found by itself.
 # Small definitions of these kinds share a chunk with their neighbours, as all one-line definitions do.
 MINOR = frozenset({"variable", "constant", "field", "key", "element", "macro", "declaration"})
-_CLOSING = re.compile(r"[\W_]*(end\b[\W_]*)*")
+_CLOSING = re.compile(r"[\W_]*(end\b[\W_]*)*|\s*(#\s*endif\b|\};?\s*/[/*]|\{-# INLIN).*|\s*</\w+>")
+_OPENING = re.compile(r"\W*|\s*(<script\b[^>]*>|<\?php)")
 
 
 class Span(NamedTuple):
@@ -25,23 +25,20 @@ class Span(NamedTuple):
 
 
 def chunk_spans(lines: list[str], outline: Outline) -> list[Span]:
+    cutter = _Cutter(lines, outline.cuts)
+    starts = [definition.start_row for definition in outline.definitions]
     spans: list[Span] = []
-    for start, end, owner in _Cutter(lines, outline.cuts).cover(0, len(lines), None, outline.definitions):
-        while start < end and not lines[start].strip():
-            start += 1
-        while start < end and not lines[end - 1].strip():
-            end -= 1
-        if start == end:
-            continue
-        if (
-            spans
-            and end - spans[-1].end_row <= 4
-            and all(len(x) < 80 and _CLOSING.fullmatch(x) for x in lines[start:end])
-        ):
-            spans[-1] = spans[-1]._replace(end_row=end)
-        else:
-            spans.append(Span(start, end, owner))
+    for start, end in [(0, len(lines))] if outline.regions is None else outline.regions:
+        members = outline.definitions[bisect_left(starts, start) : bisect_left(starts, end)]
+        spans += cutter.join_crumbs(list(cutter.trimmed(cutter.cover(start, end, None, members))))
     return spans
+
+
+def _has_parts(definition: Definition) -> bool:
+    return any(
+        child.kind == "section" or (child.kind in ROUTINES and child.end_row - child.start_row > 1)
+        for child in walk(definition.children)
+    )
 
 
 class _Cutter:
@@ -50,22 +47,76 @@ class _Cutter:
         self.offsets = [0, *accumulate(map(len, map(str.lstrip, lines)))]
 
     def cover(self, start: int, end: int, owner: Definition | None, members: list[Definition]) -> Iterator[Span]:
+        """A function stays whole while it fits. Anything else, such as a class, is cut at its larger members."""
         row = start
         merged: list[Definition] = []
         for member in members:
-            size, rows = self.size(member.start_row, member.end_row), member.end_row - member.start_row
-            if member.start_row < row or rows == 1 or (member.kind in MINOR and size < SMALL_CHARS):
+            first, last = max(member.start_row, row), min(member.end_row, end)
+            size, rows = self.size(first, last), last - first
+            divisible = member.kind not in ROUTINES and _has_parts(member)
+            if rows <= 1 or (member.kind in MINOR and size < SMALL_CHARS and not divisible):
                 merged.append(member)
                 continue
-            yield from self.between(row, member.start_row, owner, merged)
+            yield from self.between(row, first, owner, merged)
             limit = MAX_CHUNK_CHARS if member.kind in ROUTINES or member.kind in MINOR else SMALL_CHARS
-            has_parts = any(child.kind in ROUTINES or child.kind == "section" for child in member.children)
-            if size <= limit and rows <= MAX_CHUNK_ROWS and (member.kind in ROUTINES or not has_parts):
-                yield Span(member.start_row, member.end_row, member)
+            if size <= limit and rows <= MAX_CHUNK_ROWS and not divisible:
+                yield Span(first, last, member)
             else:
-                yield from self.cover(member.start_row, member.end_row, member, member.children)
-            row, merged = member.end_row, []
+                yield from self.cover(first, last, member, member.children)
+            row, merged = last, []
         yield from self.between(row, end, owner, merged)
+
+    def trimmed(self, spans: Iterator[Span]) -> Iterator[Span]:
+        for start, end, owner in spans:
+            while start < end and not self.size(start, start + 1):
+                start += 1
+            while start < end and not self.size(end - 1, end):
+                end -= 1
+            if start < end:
+                yield Span(start, end, owner)
+
+    def join_crumbs(self, spans: list[Span]) -> list[Span]:
+        """A crumb goes to the neighbour it introduces or concludes, which keeps its name."""
+        joined: list[Span] = []
+        carried: int | None = None
+        for number, span in enumerate(spans, 1):
+            if carried is not None:
+                span, carried = span._replace(start_row=carried), None
+            if joined and self.closes(span) and self.fits(joined[-1], span):
+                joined[-1] = joined[-1]._replace(end_row=span.end_row)
+            elif not self.is_crumb(span):
+                joined.append(span)
+            elif number < len(spans) and self.adopts(spans[number], span) and self.fits(span, spans[number]):
+                carried = span.start_row
+            elif joined and self.adopts(joined[-1], span) and self.fits(joined[-1], span):
+                joined[-1] = joined[-1]._replace(end_row=span.end_row)
+            else:
+                joined.append(span)
+        return joined
+
+    def closes(self, span: Span) -> bool:
+        return span.end_row - span.start_row <= 8 and all(
+            len(line) < 80 and _CLOSING.fullmatch(line) for line in self.lines[span.start_row : span.end_row]
+        )
+
+    def is_crumb(self, span: Span) -> bool:
+        start, end, owner = span
+        is_whole = owner and start <= owner.start_row and self.offsets[end] >= self.offsets[owner.end_row]
+        return not is_whole and self.size(start, end) < CRUMB_CHARS
+
+    def adopts(self, neighbour: Span, crumb: Span) -> bool:
+        """Part of a definition stays within it. Statements outside all definitions never join a function."""
+        if crumb.owner:
+            return crumb.owner.start_row < neighbour.end_row and neighbour.start_row < crumb.owner.end_row
+        if _OPENING.fullmatch("".join(self.lines[crumb.start_row : crumb.end_row])):
+            return True
+        return not neighbour.owner or (neighbour.owner.kind not in ROUTINES and neighbour.owner.kind != "section")
+
+    def fits(self, first: Span, last: Span) -> bool:
+        return (
+            self.size(first.start_row, last.end_row) <= MAX_CHUNK_CHARS + 2 * CRUMB_CHARS
+            and last.start_row - first.end_row <= 4
+        )
 
     def between(self, start: int, end: int, owner: Definition | None, merged: list[Definition]) -> Iterator[Span]:
         """Windows over rows that belong to no member of their own. A lone definition there still lends its name."""

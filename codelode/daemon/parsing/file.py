@@ -2,20 +2,38 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from codelode.daemon.parsing.chunking import Span, chunk_spans
+from codelode.daemon.parsing.headings import markdown_outline, rst_outline
 from codelode.daemon.parsing.languages import Language
+from codelode.daemon.parsing.notebooks import notebook_outline
 from codelode.daemon.parsing.outline import outline
 from codelode.daemon.parsing.passages import card
-from codelode.daemon.parsing.records import Chunk, Definition, Outline, ParsedFile, Symbol
+from codelode.daemon.parsing.preprocessor import without_item_macros, without_macros
+from codelode.daemon.parsing.records import Chunk, Outline, ParsedFile, Symbol, walk
+from codelode.daemon.parsing.templates import component_outline, erb_outline
 from codelode.daemon.parsing.terms import fold, terms
+
+_READERS: dict[str, Callable[[str, Language], Outline]] = {
+    "syntax": outline,
+    "preprocessed": lambda text, language: outline(without_macros(text), language),
+    "rust": lambda text, language: outline(without_item_macros(text), language),
+    "markdown": lambda text, _: markdown_outline(text),
+    "rst": lambda text, _: rst_outline(text),
+    "component": lambda text, language: component_outline(text, has_front_matter=language.name == "astro"),
+    "erb": lambda text, _: erb_outline(text),
+    "notebook": lambda text, _: notebook_outline(text),
+}
 
 
 def parse_file(path: str, text: str, language: Language, use_syntax: bool = True) -> ParsedFile:
     """`text` has `\\n` line ends and its secrets masked. Without `use_syntax` it is cut into line windows."""
     lines = text.split("\n")
-    structure = outline(text, lines, language) if use_syntax else Outline()
+    if use_syntax:
+        structure = _READERS[language.reader](text, language)
+    else:
+        structure = notebook_outline(text, use_syntax=False) if language.reader == "notebook" else Outline()
     spans = chunk_spans(lines, structure)
     starts = [span.start_row for span in spans]
     symbols = [
@@ -28,23 +46,25 @@ def parse_file(path: str, text: str, language: Language, use_syntax: bool = True
             d.start_row + 1,
             d.end_row,
         )
-        for d in _walk(structure.definitions)
-        if d.name
+        for d in walk(structure.definitions)
+        if d.name and d.is_symbol
     ]
-    chunks = [_chunk(span, lines) for span in spans]
-    return ParsedFile(language.name, len(lines), card(path, lines, structure.definitions), chunks, symbols)
+    chunks = [_chunk(span, lines, structure.content) for span in spans]
+    named = [
+        d
+        for outer in structure.definitions
+        for d in ([outer] if outer.is_symbol else walk(outer.children))
+        if d.is_symbol
+    ]
+    summary = card(path, "\n".join(structure.content).strip().split("\n") if structure.content else lines, named)
+    return ParsedFile(language.name, len(lines), summary, chunks, symbols)
 
 
-def _chunk(span: Span, lines: list[str]) -> Chunk:
+def _chunk(span: Span, lines: list[str], content: list[str] | None) -> Chunk:
     text = "\n".join(lines[span.start_row : span.end_row])
+    body = "\n".join(content[span.start_row : span.end_row]) if content else text
     kind, name, flags = (
         (span.owner.kind, span.owner.qualified_name, span.owner.flags) if span.owner else ("lines", "", "")
     )
     key = hashlib.sha256(f"{kind}\0{name}\0{flags}\0{text}".encode()).digest()[:12]
-    return Chunk(span.start_row + 1, span.end_row, kind, name, flags, text, key, terms(name), terms(text))
-
-
-def _walk(definitions: list[Definition]) -> Iterator[Definition]:
-    for definition in definitions:
-        yield definition
-        yield from _walk(definition.children)
+    return Chunk(span.start_row + 1, span.end_row, kind, name, flags, text, key, terms(name), terms(body))

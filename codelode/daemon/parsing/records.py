@@ -1,7 +1,13 @@
 """What parsing makes of a file. Rows count from 0 and end exclusively; lines count from 1 and end inclusively."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+MAX_NAME_CHARS = 120
+HEADING_SEPARATOR = " > "
+ROUTINES = frozenset({"function", "method"})
+TYPES = frozenset({"class", "interface", "struct", "trait", "enum", "implementation"})
 
 
 @dataclass(slots=True)
@@ -13,11 +19,19 @@ class Definition:
     end_row: int
     scope: str = ""  # The names of the enclosing definitions, joined by dots.
     flags: str = ""  # Any of exported, async and abstract, separated by spaces.
+    is_symbol: bool = True  # A notebook's cell or a plain HTML element only names chunks.
     children: list["Definition"] = field(default_factory=list)
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.scope}.{self.name}" if self.scope else self.name
+        separator = HEADING_SEPARATOR if self.kind == "section" else "."
+        return f"{self.scope}{separator}{self.name}" if self.scope else self.name
+
+
+def walk(definitions: list[Definition]) -> Iterator[Definition]:
+    for definition in definitions:
+        yield definition
+        yield from walk(definition.children)
 
 
 @dataclass(slots=True)
@@ -25,6 +39,10 @@ class Outline:
     definitions: list[Definition] = field(default_factory=list)  # The outermost ones, in order.
     # For each row on which a syntax node begins inside an oversized one, the depth of the shallowest such node.
     cuts: dict[int, int] = field(default_factory=dict)
+    # If given, the only runs of rows to index, in order. No chunk reaches from one into the next.
+    regions: list[tuple[int, int]] | None = None
+    # If given, what each row says once decoded. Terms and the card are made from it.
+    content: list[str] | None = None
 
 
 class Chunk(NamedTuple):

@@ -30,3 +30,5 @@
   (#not-match? @_value "^require\\("))
 (comment) @comment
 (decorator) @decorator
+(export_statement !source (export_clause (export_specifier name: (identifier) @export)))
+(export_statement value: (identifier) @export)

@@ -6,6 +6,8 @@
     (generic_type type: (type_identifier) @scope)
     (pointer_type (generic_type type: (type_identifier) @scope))]))
   name: (_) @name) @definition.method
+(type_spec name: (_) @name type: (struct_type)) @definition.struct
+(type_spec name: (_) @name type: (interface_type)) @definition.interface
 (type_spec name: (_) @name) @definition.type
 (type_alias name: (_) @name) @definition.type
 (method_elem name: (_) @name) @definition.declaration

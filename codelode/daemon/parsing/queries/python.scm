@@ -4,3 +4,6 @@
 (type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @definition.type
 (comment) @comment
 (decorator) @decorator
+(decorated_definition
+  (decorator) @_decorator definition: (_) @flag.abstract
+  (#match? @_decorator "^@(abc\\.)?abstract"))

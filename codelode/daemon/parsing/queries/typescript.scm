@@ -5,7 +5,7 @@
 (internal_module name: (_) @name) @definition.module
 (function_signature name: (_) @name) @definition.declaration
 (method_signature name: (_) @name) @definition.declaration
-(abstract_method_signature name: (_) @name) @definition.method
+(abstract_method_signature name: (_) @name) @definition.declaration
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @definition.method
 (variable_declarator
   name: (identifier) @name

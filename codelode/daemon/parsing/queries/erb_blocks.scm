@@ -1,0 +1,1 @@
+[(if) (unless) (case) (while) (until) (for) (call block: (_))] @element
