@@ -359,6 +359,8 @@ def test_a_file_cut_off_anywhere_is_still_covered(path: str) -> None:
         ),
         ("a.json", '{\n"a.b": {\n"c": {\n"d": 1\n}\n}\n}', ["2 key a.b", "3 key a.b.c"]),
         ("a.yml", "a:\n  b:\n    c:\n      d: 1\ne:\n- f: 1", ["1 key a", "2 key a.b", "3 key a.b.c", "5 key e"]),
+        ("a.kt", "class A<T>\n@Api internal constructor(val a: T) {\n  fun f() = 1\n}", ["1 class A", "3 method A.f"]),
+        ("a.hs", "#if A\nf = 1\n#else\ng = 2\n#endif", ["2 function f", "4 function g"]),
         ("a.toml", "[tool.ruff]\nfix = true", ["1 key tool.ruff", "2 key tool.ruff.fix"]),
     ],
 )

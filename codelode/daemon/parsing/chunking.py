@@ -14,7 +14,7 @@ SMALL_CHARS = 240
 CRUMB_CHARS = 60  # A leftover shorter than this says too little to be found by itself.
 # Small definitions of these kinds share a chunk with their neighbours, as all one-line definitions do.
 MINOR = frozenset({"variable", "constant", "field", "key", "element", "macro", "declaration"})
-_CLOSING = re.compile(r"[\W_]*(end\b[\W_]*)*|\s*(#\s*endif\b|\};?\s*/[/*]|\{-# INLIN).*|\s*</\w+>")
+_CLOSING = re.compile(r"[\W_]*+(end\b[\W_]*+)*|\s*(#\s*endif\b|\};?\s*/[/*]|\{-# INLIN).*|\s*</\w+>")
 _OPENING = re.compile(r"\W*|\s*(<script\b[^>]*>|<\?php)")
 
 
@@ -57,7 +57,8 @@ class _Cutter:
             if rows <= 1 or (member.kind in MINOR and size < SMALL_CHARS and not divisible):
                 merged.append(member)
                 continue
-            yield from self.between(row, first, owner, merged)
+            if self.size(row, first):
+                yield from self.between(row, first, owner, merged)
             limit = MAX_CHUNK_CHARS if member.kind in ROUTINES or member.kind in MINOR else SMALL_CHARS
             if size <= limit and rows <= MAX_CHUNK_ROWS and not divisible:
                 yield Span(first, last, member)
@@ -68,12 +69,9 @@ class _Cutter:
 
     def trimmed(self, spans: Iterator[Span]) -> Iterator[Span]:
         for start, end, owner in spans:
-            while start < end and not self.size(start, start + 1):
-                start += 1
-            while start < end and not self.size(end - 1, end):
-                end -= 1
-            if start < end:
-                yield Span(start, end, owner)
+            first, last = self.offsets[start], self.offsets[end]
+            if first < last:  # Blank rows add nothing to the offsets.
+                yield Span(bisect_right(self.offsets, first) - 1, bisect_left(self.offsets, last), owner)
 
     def join_crumbs(self, spans: list[Span]) -> list[Span]:
         """A crumb goes to the neighbour it introduces or concludes, which keeps its name."""
@@ -95,14 +93,14 @@ class _Cutter:
         return joined
 
     def closes(self, span: Span) -> bool:
-        return span.end_row - span.start_row <= 8 and all(
-            len(line) < 80 and _CLOSING.fullmatch(line) for line in self.lines[span.start_row : span.end_row]
-        )
+        start, end, _ = span
+        return self.size(start, end) < 2 * CRUMB_CHARS and all(map(_CLOSING.fullmatch, self.lines[start:end]))
 
     def is_crumb(self, span: Span) -> bool:
         start, end, owner = span
-        is_whole = owner and start <= owner.start_row and self.offsets[end] >= self.offsets[owner.end_row]
-        return not is_whole and self.size(start, end) < CRUMB_CHARS
+        if self.size(start, end) >= CRUMB_CHARS:
+            return False
+        return not owner or owner.start_row < start or self.size(end, owner.end_row) > 0
 
     def adopts(self, neighbour: Span, crumb: Span) -> bool:
         """Part of a definition stays within it. Statements outside all definitions never join a function."""
@@ -134,12 +132,15 @@ class _Cutter:
             return end
         # Leave no crumb on either side, where that is possible.
         last = max(start + 1, min(last, bisect_left(self.offsets, self.offsets[end] - SMALL_CHARS)))
-        return min(range(last, start + (last - start) // 3, -1), key=self.cost)
+        rows = range(last, start + (last - start) // 3, -1)
+        # Best is a shallow syntax node, then a blank line above, then little indentation.
+        costs = [(self.cuts.get(row, 1000), self.offsets[row] > self.offsets[row - 1]) for row in rows]
+        cheapest = min(costs)
+        return min((row for row, cost in zip(rows, costs, strict=True) if cost == cheapest), key=self.indent)
 
-    def cost(self, row: int) -> tuple[int, bool, int]:
-        line = self.lines[row]
-        indent = len(line) - len(line.lstrip()) if line.strip() else 1000
-        return self.cuts.get(row, 1000), bool(self.lines[row - 1].strip()), indent
+    def indent(self, row: int) -> int:
+        size = self.size(row, row + 1)
+        return len(self.lines[row]) - size if size else 1000
 
     def size(self, start: int, end: int) -> int:
         return self.offsets[end] - self.offsets[start]

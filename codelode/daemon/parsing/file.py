@@ -10,15 +10,12 @@ from codelode.daemon.parsing.languages import Language
 from codelode.daemon.parsing.notebooks import notebook_outline
 from codelode.daemon.parsing.outline import outline
 from codelode.daemon.parsing.passages import card
-from codelode.daemon.parsing.preprocessor import without_item_macros, without_macros
 from codelode.daemon.parsing.records import Chunk, Outline, ParsedFile, Symbol, walk
 from codelode.daemon.parsing.templates import component_outline, erb_outline
 from codelode.daemon.parsing.terms import fold, terms
 
 _READERS: dict[str, Callable[[str, Language], Outline]] = {
     "syntax": outline,
-    "preprocessed": lambda text, language: outline(without_macros(text), language),
-    "rust": lambda text, language: outline(without_item_macros(text), language),
     "markdown": lambda text, _: markdown_outline(text),
     "rst": lambda text, _: rst_outline(text),
     "component": lambda text, language: component_outline(text, has_front_matter=language.name == "astro"),

@@ -1,16 +1,19 @@
 """Decides whether a definition is exported, async or abstract, from its own words and from what surrounds it."""
 
+import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from codelode.daemon.parsing.languages import Language
 from codelode.daemon.parsing.records import ROUTINES, Definition
 
 FLAGS = ("exported", "async", "abstract")
-# Strings and comments, and whatever ends before the definition begins.
+# Strings and comments.
 _NOT_MODIFIERS = re.compile(r'"[^"\n]*"|//.*|/\*.*?\*/')
 _MODIFIERS = re.compile(r"\b(async|suspend|abstract)\s")
 _ASYNC_VALUE = re.compile(rb"\s*(:[^=]*)?[=:]\s*async\b")
+_compiled: Callable[[str], re.Pattern[str]] = functools.cache(re.compile)
 
 
 @dataclass(slots=True)
@@ -28,9 +31,9 @@ def written_flags(head: str, tail: bytes, language: Language) -> set[str]:
     flags = {"async" if word == "suspend" else word for word in _MODIFIERS.findall(head)}
     if _ASYNC_VALUE.match(tail):
         flags.add("async")
-    if re.search(language.private, head):
+    if _compiled(language.private).search(head):
         flags.add("private")
-    elif re.search(language.exported, head):
+    elif _compiled(language.exported).search(head):
         flags.add("exported")
     return flags
 
@@ -56,6 +59,6 @@ def settle_flags(members: list[Definition], parent: Definition | None, marks: Ma
                 flags.add("abstract")
         if "private" in flags:
             flags.discard("exported")
-        member.flags = " ".join(flag for flag in FLAGS if flag in flags)
+        member.flags = " ".join(filter(flags.__contains__, FLAGS))
         if member.children:
             settle_flags(member.children, member, marks, language)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import compress, count
 
 from codelode.daemon.parsing.nesting import nest
 from codelode.daemon.parsing.records import MAX_NAME_CHARS, Definition, Outline
@@ -12,6 +13,7 @@ _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}+(?!.*`)|~{3,})(.*)")
 _NO_PARAGRAPH = re.compile(r"\s*([-*+] |\d+\. |[>|<])|    |\t|\W*$")
 _ADORNMENT = re.compile(r"([=\-~^\"'`#*+_:.])\1+\s*")
 _CODE = re.compile(r"(?::[\w:]+:)?`+([^`]*)`+_{0,2}")
+_MAY_BE_MARKUP = re.compile(r"[`\[<{#*_~\\&]")
 _MARKUP = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -57,9 +59,7 @@ def rst_outline(text: str) -> Outline:
     lines = text.split("\n")
     headings: list[tuple[int, Definition]] = []
     levels: dict[tuple[str, bool], int] = {}
-    for row in range(len(lines) - 1):
-        if not _ADORNMENT.fullmatch(lines[row + 1]):
-            continue
+    for row in compress(count(), map(_ADORNMENT.fullmatch, lines[1:])):
         title, rule = lines[row].rstrip(), lines[row + 1].rstrip()
         overlined = row > 0 and lines[row - 1].rstrip() == rule
         start = row - overlined
@@ -82,14 +82,19 @@ def _after_front_matter(lines: list[str]) -> int:
 
 
 def _section(title: str, name_row: int, start_row: int) -> Definition:
+    name = _without_markup(title[:500]) if _MAY_BE_MARKUP.search(title) else title
+    return Definition(" ".join(name.split())[:MAX_NAME_CHARS], "section", name_row, start_row, 0)
+
+
+def _without_markup(title: str) -> str:
     # Code spans are set aside, because `Vec<t>` and `*args` look like markup.
-    code = _CODE.findall(title := title[:500].replace("\0", ""))
+    code = _CODE.findall(title)
     title = _CODE.sub("\0", title)
     for pattern, replacement in _MARKUP:
         title = pattern.sub(replacement, title)
     for span in code:
         title = title.replace("\0", span, 1)
-    return Definition(" ".join(html.unescape(title).split())[:MAX_NAME_CHARS], "section", name_row, start_row, 0)
+    return html.unescape(title)
 
 
 def _sections(headings: list[tuple[int, Definition]], lines: list[str]) -> list[Definition]:

@@ -48,7 +48,7 @@ _TYPESCRIPT = replace(
     queries="ecmascript typescript",
 )
 _ROWS = (
-    Language("python", ".py .pyi .pyw", "python", "python", exported=_ALWAYS, private=r"\b_\w*$"),
+    Language("python", ".py .pyi .pyw", "python", "python", exported=_ALWAYS, private=r"_(?<!\w_)\w*$"),
     _JAVASCRIPT,
     _TYPESCRIPT,
     replace(_TYPESCRIPT, name="tsx", patterns=".tsx", grammar="typescript:language_tsx"),
@@ -63,13 +63,12 @@ _ROWS = (
         private=r"(^|\s)_\S*$",
         qualified_kind="function",
     ),
-    Language("c", ".c", "c", "c_family c", reader="preprocessed", exported=_ALWAYS, private=r"\bstatic\s"),
+    Language("c", ".c", "c", "c_family c", exported=_ALWAYS, private=r"\bstatic\s"),
     Language(
         "cpp",
         ".h .cc .cpp .cxx .hh .hpp .hxx",
         "cpp",
         "c_family cpp",
-        reader="preprocessed",
         exported=_ALWAYS,
         private=_NEVER,
     ),
@@ -88,7 +87,7 @@ _ROWS = (
     Language("kotlin", ".kt .kts", "kotlin", "kotlin", exported=_ALWAYS),
     Language("lua", ".lua", "lua", "lua", exported=_ALWAYS, private=r"\blocal\s", qualified_kind="function"),
     Language("php", ".php", "php:language_php", "php", exported=_ALWAYS),
-    Language("rust", ".rs", "rust", "rust", reader="rust"),
+    Language("rust", ".rs", "rust", "rust"),
     Language("scala", ".scala .sc", "scala", "scala", exported=_ALWAYS),
     Language("swift", ".swift", "swift", "swift", open_kinds="interface implementation"),
     Language("zig", ".zig", "zig", "zig"),

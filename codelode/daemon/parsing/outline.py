@@ -11,6 +11,7 @@ from tree_sitter import Node
 from codelode.daemon.parsing.flags import Marks, settle_flags, written_flags
 from codelode.daemon.parsing.languages import Language
 from codelode.daemon.parsing.nesting import nest
+from codelode.daemon.parsing.preprocessor import prepared
 from codelode.daemon.parsing.records import MAX_NAME_CHARS, ROUTINES, Definition, Outline
 from codelode.daemon.parsing.syntax import cuts, parse, text_of
 
@@ -26,6 +27,7 @@ _ABOUT_THE_FILE = re.compile(r"copyright|licen[sc]e|@file|@module", re.IGNORECAS
 def outline(text: str, language: Language) -> Outline:
     if not language.grammar or (language.unparsable and re.search(language.unparsable, text)):
         return Outline()
+    text = prepared(text, language.name)
     source = f"{text}\n".encode(errors="replace")
     if not (parsed := parse(source, language)):
         return Outline()
@@ -151,8 +153,10 @@ class _Reader:
         return end
 
     def end_row(self, node: Node) -> int:
-        end = node.end_point.row + bool(self.before(node.end_byte).strip())
-        return min(max(end, node.start_point.row + 1), len(self.lines))
+        end, byte = node.end_point.row + 1, node.end_byte
+        if self.source[byte - 1] in b" \t\n" and not self.before(byte).strip():
+            end = max(end - 1, node.start_point.row + 1)
+        return min(end, len(self.lines))
 
     def indent(self, row: int) -> int:
         return len(self.lines[row]) - len(self.lines[row].lstrip())

@@ -22,7 +22,7 @@
 (export_statement (_ (variable_declarator
   name: (identifier) @name
   value: [(object) (array) (call_expression) (new_expression) (string) (template_string) (number) (regex)
-          (binary_expression) (identifier) (true) (false)]) @definition.variable))
+          (binary_expression) (identifier) (member_expression) (true) (false)]) @definition.variable))
 (program (lexical_declaration (variable_declarator
   name: (identifier) @name
   value: [(object) (array) (call_expression) (new_expression) (string) (template_string) (number) (regex)

@@ -9,4 +9,4 @@
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @definition.method
 (variable_declarator
   name: (identifier) @name
-  value: [(as_expression (object)) (satisfies_expression (object))]) @definition.variable
+  value: [(as_expression [(object) (array)]) (satisfies_expression [(object) (array)])]) @definition.variable
