@@ -2,14 +2,15 @@
 
 import os
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
+from codelode.contract.tools import MODES
 
-DEVICES = ("auto", "gpu", "cpu")
+CHOICES = {"device": ("auto", "gpu", "cpu"), "mode": tuple(mode for mode in MODES if mode != "regex")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,8 @@ class Settings:
     max_file_bytes: int = 1_500_000
     device: str = "auto"
     workers: int = min(os.cpu_count() or 1, 4)
+    mode: str = "auto"
+    extensions: dict[str, str] = field(default_factory=dict)
 
 
 def load_settings() -> Settings:
@@ -43,8 +46,10 @@ def _checked(name: str, value: Any, origin: str) -> Any:
     defaults = asdict(Settings())
     if name not in defaults:
         next_step = f"The settings are {', '.join(defaults)}."
-    elif name == "device" and value not in DEVICES:
-        next_step = f"Use one of {', '.join(DEVICES)}."
+    elif name in CHOICES and value not in CHOICES[name]:
+        next_step = f"Use one of {', '.join(CHOICES[name])}."
+    elif name == "extensions" and not (type(value) is dict and all(type(item) is str for item in value.values())):
+        next_step = 'Use a table in settings.toml with lines such as ".pyx" = "python".'
     elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
         next_step = "Use a whole number above 0."
     else:

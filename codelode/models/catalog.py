@@ -1,4 +1,4 @@
-"""Which model is used, and where its converted files lie."""
+"""Which models are used, and where their converted files lie."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +7,16 @@ from typing import Literal
 from codelode.contract import paths
 
 Precision = Literal["int8", "float32"]
-GRAPH_FORMAT = 1  # Raise it when the graph that modernbert.py writes changes.
+GRAPH_FORMAT = 1  # Raise it when a graph that we write changes.
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
     name: str
     revision: str
-    dimensions: int
     max_tokens: int
-    local_window: int
+    dimensions: int = 1
+    local_window: int = 0
 
     @property
     def fingerprint(self) -> str:
@@ -35,10 +35,12 @@ class Model:
         return self.folder / f"{precision}.onnx"
 
 
-GRANITE = Model(
-    name="ibm-granite/granite-embedding-small-english-r2",
-    revision="2ab6fa8ea2d674564defd37171ae19079b864b33",
-    dimensions=384,
+EMBEDDER = Model(
+    "ibm-granite/granite-embedding-small-english-r2",
+    "2ab6fa8ea2d674564defd37171ae19079b864b33",
     max_tokens=384,
+    dimensions=384,
     local_window=128,
 )
+RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", max_tokens=256)
+MODELS = {model.name: model for model in (EMBEDDER, RERANKER)}

@@ -7,27 +7,29 @@ import onnxruntime
 
 from codelode.contract.errors import Code, CodelodeError
 from codelode.models.catalog import Model, Precision
-from codelode.models.embedder import CPU, CUDA, Embedder
+from codelode.models.embedder import Embedder
+from codelode.models.session import CPU, CUDA
 
 MIN_AGREEMENT = 0.995
 PROBES = ("where is the cache emptied", "def evict(cache):\n    cache.entries.clear()\n" * 12)
 
 
-def open_embedder(model: Model, device: str, provide: Callable[[Precision], None]) -> tuple[Embedder, str | None]:
-    """The embedder, and why it is not on a GPU if one was wanted. `provide` puts a graph file in place."""
+def open_embedder(model: Model, device: str, provide: Callable[[Precision], None]) -> Embedder:
+    """`provide` puts a graph file in place."""
     provide("int8")
     on_cpu = Embedder(model, "int8", CPU)
     if device == "cpu":
-        return on_cpu, None
+        return on_cpu
     try:
         _load_cuda()
         provide("float32")
-        return verified(Embedder(model, "float32", CUDA), on_cpu), None
+        return verified(Embedder(model, "float32", CUDA), on_cpu)
     except Exception as error:  # ONNX Runtime's exceptions share no base class.
         if device == "gpu":
             cause = f"the setting device = gpu cannot be met: {error}"
             raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, "Set device to auto or cpu.") from error
-        return on_cpu, str(error)
+        on_cpu.why_no_gpu = str(error)
+        return on_cpu
 
 
 def verified(on_gpu: Embedder, on_cpu: Embedder) -> Embedder:

@@ -1,4 +1,4 @@
-"""Downloads the model and writes its ONNX graph: `python -m codelode.models.prepare int8|float32`.
+"""Downloads a model and writes its ONNX graph: `python -m codelode.models.prepare MODEL int8|float32`.
 
 It is a process of its own so that the daemon never carries the converter's memory and can end a stalled download.
 """
@@ -14,8 +14,12 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 from codelode.contract.files import replace_file
-from codelode.models.catalog import GRANITE, Model, Precision
-from codelode.models.modernbert import build_graph
+from codelode.models.bert import bert_classifier
+from codelode.models.catalog import MODELS, Model, Precision
+from codelode.models.graph import Graph
+from codelode.models.modernbert import modernbert_encoder
+
+ARCHITECTURES = {"ModernBertModel": modernbert_encoder, "BertForSequenceClassification": bert_classifier}
 
 
 def prepare(model: Model, precision: Precision) -> None:
@@ -23,10 +27,11 @@ def prepare(model: Model, precision: Precision) -> None:
         Path(hf_hub_download(model.name, name, revision=model.revision))
         for name in ("config.json", "tokenizer.json", "model.safetensors")
     )
-    graph = build_graph(json.loads(config.read_bytes()), load_file(weights), model.max_tokens, precision)
+    settings, graph = json.loads(config.read_bytes()), Graph(load_file(weights), quantized=precision == "int8")
+    output = ARCHITECTURES[settings["architectures"][0]](graph, settings, model.max_tokens)
     model.folder.mkdir(parents=True, exist_ok=True)
     replace_file(str(model.tokenizer_file), tokenizer.read_bytes())
-    replace_file(str(model.graph_file(precision)), graph.SerializeToString())
+    replace_file(str(model.graph_file(precision)), graph.finish(output).SerializeToString())
 
 
 def _exit_with_parent() -> None:
@@ -37,7 +42,7 @@ def _exit_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        prepare(GRANITE, "int8" if sys.argv[1] == "int8" else "float32")
+        prepare(MODELS[sys.argv[1]], "int8" if sys.argv[2] == "int8" else "float32")
     except Exception as error:
         print(f"{type(error).__name__}: {error.__cause__ or error}")
         sys.exit(1)

@@ -1,0 +1,145 @@
+"""Every tool, declared once. MCP schemas, command-line flags, argument checks and the reference page come from here."""
+
+from typing import Any, NamedTuple
+
+from codelode.contract.errors import Code, CodelodeError
+
+MODES = ("auto", "keyword", "semantic", "hybrid", "regex")
+MAX_TEXT_CHARS = 50_000
+INSTRUCTIONS = (
+    "codelode searches this project's code and sees every saved edit. Use `search` to find where or how something is "
+    "done, or where a name is defined, before listing or opening files; then `read` just the symbol you need."
+)
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array"}
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: type
+    help: str
+    default: Any = None
+    choices: tuple[str, ...] = ()
+    bounds: tuple[int, int] | None = None
+    required: bool = False
+
+    def schema(self) -> dict[str, Any]:
+        schema: dict[str, Any] = {"type": _JSON_TYPES[self.type]}
+        if self.help:
+            schema["description"] = self.help
+        if self.type is list:
+            schema["items"] = {"type": "string"}
+        if self.choices:
+            schema["enum"] = list(self.choices)
+        if self.default:
+            schema["default"] = self.default
+        return schema
+
+    def checked(self, value: Any) -> Any:
+        if value is None or (value == "" and not self.required):
+            if self.required:
+                raise bad_argument(f"`{self.name}` is missing", f"Give it: {self.help}")
+            return self.default
+        if self.type is int and type(value) is float and value.is_integer():
+            value = int(value)
+        is_right_type = type(value) is self.type
+        if not is_right_type or (self.type is list and not all(type(item) is str for item in value)):
+            wanted = "list of strings" if self.type is list else _JSON_TYPES[self.type]
+            raise bad_argument(f"`{self.name}` has the wrong type ({repr(value)[:40]})", f"Give it as {wanted}.")
+        if self.choices and value not in self.choices:
+            raise bad_argument(f"`{self.name}` cannot be {value[:40]!r}", f"Use one of {', '.join(self.choices)}.")
+        if self.bounds and not self.bounds[0] <= value <= self.bounds[1]:
+            raise bad_argument(f"`{self.name}` is {value}", "Use a number from {} to {}.".format(*self.bounds))
+        if self.required and not value.strip():
+            raise bad_argument(f"`{self.name}` is empty", f"Give it: {self.help}")
+        if self.type is str and len(value) > MAX_TEXT_CHARS:
+            raise bad_argument(f"`{self.name}` is over the limit of {MAX_TEXT_CHARS:,} characters", "Shorten it.")
+        return value
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    for_agents: bool = True
+    read_only: bool = True
+
+    def schema(self) -> dict[str, Any]:
+        schema: dict[str, Any] = {"type": "object", "properties": {p.name: p.schema() for p in self.parameters}}
+        if required := [p.name for p in self.parameters if p.required]:
+            schema["required"] = required
+        return schema
+
+    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """All arguments, with defaults filled in."""
+        names = [parameter.name for parameter in self.parameters]
+        if unknown := sorted(set(arguments) - set(names)):
+            raise bad_argument(f"`{self.name}` has no argument {unknown[0][:40]!r}", f"It takes {', '.join(names)}.")
+        return {parameter.name: parameter.checked(arguments.get(parameter.name)) for parameter in self.parameters}
+
+
+def bad_argument(cause: str, next_step: str) -> CodelodeError:
+    return CodelodeError(Code.BAD_ARGUMENT, cause, next_step)
+
+
+_FORMAT = Parameter("format", str, "", "text", ("text", "json"))
+_MAX_TOKENS = Parameter("max_tokens", int, "Upper bound on the reply.", bounds=(50, 1_000_000))
+_TOOLS = (
+    Tool(
+        "search",
+        "Find code in this project by meaning, keyword or symbol name. Returns ranked locations with the lines that "
+        "matched.",
+        (
+            Parameter(
+                "query",
+                str,
+                "A question, keywords, an identifier, regex:PATTERN for every match, or PATH:LINE for similar code.",
+                required=True,
+            ),
+            Parameter("limit", int, "Most hits; 6 unless given, 50 for a regex.", bounds=(1, 1000)),
+            Parameter("file_pattern", str, "Only files under this folder or matching this glob."),
+            Parameter("language", str, "Only this language, such as python."),
+            Parameter("mode", str, "auto chooses by the query.", choices=MODES),
+            Parameter("rerank", bool, "Reorder the top hits with a cross-encoder: slower, seldom better on code."),
+            Parameter("context", int, "Show hits whole, widened by this many chunks each side.", bounds=(0, 10)),
+            _MAX_TOKENS,
+            _FORMAT._replace(choices=("text", "json", "locations")),
+        ),
+    ),
+    Tool(
+        "read",
+        "Show a whole symbol or a window of lines from the project, as it is on disk now.",
+        (
+            Parameter(
+                "target",
+                str,
+                "A symbol (Cart.total or PATH:total), PATH:FIRST-LAST, PATH:LINE for the symbol there, or PATH.",
+                required=True,
+            ),
+            Parameter("context", int, "Extra lines each side.", 0, bounds=(0, 1000)),
+            _MAX_TOKENS._replace(default=4000),
+            _FORMAT,
+        ),
+    ),
+    Tool(
+        "reindex",
+        "Check the whole project for changes, in the background. Seldom needed: saved edits are indexed by themselves.",
+        (
+            Parameter("full", bool, "Parse every file again; the present index serves meanwhile.", False),
+            Parameter("clear", bool, "Drop the index and build it from nothing.", False),
+            Parameter("extensions", list, "Remember to index these as text (.dat) or as a language (.pyx=python)."),
+            Parameter("ignore", list, "Remember to leave out these gitignore patterns; !PATTERN takes one back."),
+            _FORMAT,
+        ),
+        read_only=False,
+    ),
+    Tool("status", "Show the index's state and progress, skipped files, model and search statistics.", (_FORMAT,)),
+    Tool("list", "List the registered projects.", (_FORMAT,), for_agents=False),
+    Tool(
+        "clear",
+        "Delete the project's index and forget the project.",
+        (Parameter("all", bool, "Do so for every project.", False), _FORMAT),
+        for_agents=False,
+    ),
+    Tool("info", "Show versions, settings and where state is kept.", (_FORMAT,), for_agents=False),
+)
+TOOLS = {tool.name: tool for tool in _TOOLS}
