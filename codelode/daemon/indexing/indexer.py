@@ -1,0 +1,278 @@
+"""Keeps one project's text, keywords and symbols equal to its files.
+
+Reported paths become scopes, a scan of the scopes fills a queue of files, and parser processes and the writer empty
+it. Nothing here is stored: after a crash, the first full scan finds the same work again.
+"""
+
+import logging
+import os
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from codelode.contract.errors import CodelodeError, explained
+from codelode.contract.project import check_project
+from codelode.daemon.indexing.pace import Pace
+from codelode.daemon.indexing.parsers import Parsers
+from codelode.daemon.indexing.worker import Job
+from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.store.database import is_corruption
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.workspace.files import Source, stamp_of
+from codelode.daemon.workspace.git import ancestors
+from codelode.daemon.workspace.tree import FOLDER_RULES, Tree, is_under
+from codelode.daemon.workspace.watcher import open_watcher
+
+SETTLE_S = 0.15  # Lets a burst of saves finish, unless a search is waiting.
+AUDIT_EVERY_S, AUDIT_AFTER_CHECKOUT_S, RETRY_S = 600, 3, 30
+BATCH_BYTES, BATCH_FILES = 400_000, 200
+MAX_REPORTED_PATHS = 20_000  # Beyond it, one full scan is cheaper.
+log = logging.getLogger(__name__)
+
+
+class Backlog(NamedTuple):
+    files: int  # Known to need indexing.
+    scanning: bool  # More may be found.
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.scanning)
+
+
+class _Known(NamedTuple):
+    stamp: str
+    digest: str
+
+
+class Indexer:
+    def __init__(
+        self,
+        source: Source,
+        ignore: list[str],
+        index: ProjectIndex,
+        parsers: Parsers,
+        on_change: Callable[[list[str]], None],
+    ) -> None:
+        self.source, self.tree = source, Tree(source.root)
+        self.error: CodelodeError | None = None
+        self.is_corrupt = False
+        self.unreliable: str | None = None  # Why each search has to stat the tree.
+        self.files_done, self.pace = 0, Pace()
+        self._index, self._parsers, self._on_change = index, parsers, on_change
+        self._ignore = GitIgnoreSpec.from_lines(ignore)
+        self._known: dict[str, _Known] | None = None
+        self._unlisted: set[str] = set()  # Ignored files seen to change, such as logs; they need no second look.
+        self._queue: OrderedDict[str, int] = OrderedDict()  # Path to size.
+        self._in_flight: deque[tuple[int, Future[list[FileUpdate]]]] = deque()
+        self._root_inode = 0
+        self._audit_at = 0.0
+        self._state = threading.Condition()  # Guards the fields below.
+        self._reported = {""}
+        self._must_look = self._distrusted = self._scanning = self._closed = False
+        self._unfinished = self._waiting_searches = 0
+        self._watcher = open_watcher(source.root, self.report)
+        self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    @property
+    def is_building(self) -> bool:
+        return self._unfinished > BATCH_FILES and not self._closed
+
+    def distrust(self) -> None:
+        """Parse every file again."""
+        with self._state:
+            self._distrusted = True
+        self.report("")
+
+    def report(self, path: str) -> None:
+        """Note that something at or under `path` may have changed."""
+        with self._state:
+            if not self._reported:
+                self._state.notify_all()
+            self._reported.add(_scope_of(path))
+            if len(self._reported) > MAX_REPORTED_PATHS:
+                self._reported = {""}
+
+    def refresh(self, deadline: float, *, may_scan: bool = True) -> Backlog:
+        """Wait until every save made before this call is indexed, or until the deadline. Returns what is left."""
+        self.unreliable = self._watcher.flush()
+        if (may_scan and self.error) or _inode(self.source.root) != self._root_inode != 0:
+            self.report("")
+        must_look = (may_scan and bool(self.unreliable)) or self.tree.git_changed()
+        with self._state:
+            self._must_look |= must_look
+            if self._backlog():
+                self._waiting_searches += 1
+                self._state.notify_all()
+                self._state.wait_for(lambda: self._closed or not self._backlog(), deadline - time.monotonic())
+                self._waiting_searches -= 1
+            return self._backlog()
+
+    def close(self) -> None:
+        with self._state:
+            self._closed = True
+            self._state.notify_all()
+        self._thread.join()
+        self._watcher.close()
+
+    def _backlog(self) -> Backlog:
+        return Backlog(self._unfinished, bool(self._reported) or self._must_look or self._scanning)
+
+    def _run(self) -> None:
+        while (reported := self._next_reports()) is not None:
+            try:
+                if reported or self._scanning:
+                    self._scan(reported)
+                elif self._unfinished:
+                    self._work()
+                else:
+                    self._scan({""})
+                    self._index.database.tidy()
+            except Exception as error:
+                self._fail(error)
+            with self._state:
+                self._scanning = False
+                self._count_unfinished()
+                self._state.notify_all()
+
+    def _next_reports(self) -> set[str] | None:
+        """Sleep until there is work or an audit is due. None once closed."""
+        with self._state:
+            if not self._unfinished:
+                self._state.wait_for(lambda: self._closed or self._backlog(), self._audit_at - time.monotonic())
+                if "" not in self._reported:
+                    self._state.wait_for(lambda: self._closed or self._waiting_searches, SETTLE_S)
+            self._scanning = self._backlog().scanning
+            reported, self._reported, self._must_look = self._reported, set(), False
+            return None if self._closed else reported
+
+    def _count_unfinished(self) -> None:
+        self._unfinished = len(self._queue) + sum(count for count, _ in self._in_flight)
+
+    def _fail(self, error: Exception) -> None:
+        self.is_corrupt |= is_corruption(error)
+        problem = explained(error)
+        if str(problem) != str(self.error):
+            log.error("%s: %s", self.source.root, problem, exc_info=not isinstance(error, CodelodeError))
+        self.error, self._known, self._root_inode = problem, None, 0
+        self._queue.clear()
+        self._in_flight.clear()
+        self._audit_at = time.monotonic() + RETRY_S
+
+    def _scan(self, reported: set[str]) -> None:
+        check_project(self.source.root)
+        while self._in_flight:  # So that what is known is complete.
+            self._collect()
+        if self._distrusted:
+            self._distrusted, self._known = False, None
+            self._index.distrust()
+        if self._known is None:
+            with self._index.reading() as reader:
+                self._known = {file.path: _Known(file.stamp, file.digest) for file in reader.all_files()}
+            reported = reported | {""}
+        if not self._queue:
+            self.files_done = 0
+        if self.unreliable and "" not in reported:
+            stale = (
+                path
+                for path, file in self._known.items()
+                if stamp_of(self._absolute(path)) != file.stamp or not file.stamp
+            )
+            reported = reported | self.tree.changed_folders() | set(map(_scope_of, stale))
+        changed_by_git, head_moved = self.tree.git_changes()
+        if head_moved:
+            self._audit_at = time.monotonic() + AUDIT_AFTER_CHECKOUT_S
+        # A known file that is still a file stays listed, and git need not be asked.
+        edited = {path for path in reported if path in self._known and os.path.isfile(self._absolute(path))}
+        quiet = {path for path in reported & self._unlisted if not os.path.isdir(self._absolute(path))}
+        scopes = (reported - edited - quiet) | changed_by_git
+        for path in edited:
+            self._enqueue(path, stamp_of(self._absolute(path)), urgent=True)
+        if scopes:
+            outermost = {scope for scope in scopes if not any(folder in scopes for folder in ancestors(scope))}
+            self._reconcile(outermost, self._known)
+        self.error = None
+
+    def _reconcile(self, scopes: set[str], known: dict[str, _Known]) -> None:
+        if whole := "" in scopes:
+            self._root_inode, self._audit_at = _inode(self.source.root), time.monotonic() + AUDIT_EVERY_S
+        with self._watcher.rewatching(scopes) as watch:
+            listed = self.tree.list(scopes, watch)
+        if self._ignore.patterns:
+            listed -= set(self._ignore.match_files(listed))
+        stamps = {path: stamp for path in sorted(listed) if (stamp := stamp_of(self._absolute(path)))}
+        if any(os.path.isdir(self._absolute(scope)) for scope in scopes) or len(self._unlisted) > MAX_REPORTED_PATHS:
+            self._unlisted.clear()
+        self._unlisted -= listed
+        self._unlisted.update(path for path in scopes - listed if os.path.isfile(self._absolute(path)))
+        gone = _under(known.keys() | self._queue.keys(), scopes) - stamps.keys()
+        for path in gone:
+            self._queue.pop(path, None)
+        for path, stamp in stamps.items():
+            if path not in known or known[path].stamp != stamp:
+                self._enqueue(path, stamp, urgent=not whole or path in known)
+        removals = [FileUpdate(path) for path in sorted(gone) if path in known]
+        for start in range(0, len(removals), BATCH_FILES):
+            self._apply(removals[start : start + BATCH_FILES])
+
+    def _enqueue(self, path: str, stamp: str, urgent: bool) -> None:
+        self._queue[path] = int(stamp.partition(" ")[0] or 0)
+        if urgent:
+            self._queue.move_to_end(path, last=False)
+
+    def _work(self) -> None:
+        known = self._known or {}
+        while self._queue and len(self._in_flight) <= self._parsers.size:
+            jobs: list[Job] = []
+            size = 0
+            while self._queue and size < BATCH_BYTES and len(jobs) < BATCH_FILES:
+                path, file_size = self._queue.popitem(last=False)
+                jobs.append(Job(path, known[path].digest if path in known else ""))
+                size += file_size
+            self._in_flight.append((len(jobs), self._parsers.submit(self.source, jobs)))
+        self._collect()
+
+    def _collect(self) -> None:
+        updates = self._in_flight.popleft()[1].result()
+        self._apply(updates)
+        self.files_done += len(updates)
+        self.pace.record(len(updates))
+
+    def _apply(self, updates: list[FileUpdate]) -> None:
+        assert self._known is not None
+        self._index.apply(updates)
+        edited = [update.path for update in updates if update.parsed and update.path in self._known]
+        for update in updates:
+            if update.is_gone:
+                self._known.pop(update.path, None)
+            else:
+                self._known[update.path] = _Known(update.stamp, update.digest)
+        self._on_change(edited)
+
+    def _absolute(self, path: str) -> str:
+        return f"{self.source.root}/{path}"
+
+
+def _scope_of(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    return folder if name in FOLDER_RULES else path
+
+
+def _under(paths: set[str], scopes: set[str]) -> set[str]:
+    if "" in scopes or len(scopes) > 50:
+        return {path for path in paths if is_under(path, scopes)}
+    folders = tuple(f"{scope}/" for scope in scopes)
+    return (paths & scopes) | {path for path in paths if path.startswith(folders)}
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return -1

@@ -1,0 +1,57 @@
+"""A parser process: `python -m codelode.daemon.indexing.worker`. It ends when the daemon closes its input."""
+
+import gc
+import os
+import pickle
+import signal
+import sys
+from typing import NamedTuple
+
+from codelode.daemon.parsing.file import parse_file
+from codelode.daemon.parsing.roles import role_of
+from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.workspace.files import SkippedError, Source, settled_stamp_of
+
+FILE_TIMEOUT_S = 20
+
+
+class Job(NamedTuple):
+    path: str
+    known_digest: str
+    use_syntax: bool = True
+
+
+def examine(source: Source, job: Job) -> FileUpdate:
+    stamp = settled_stamp_of(os.path.join(source.root, job.path))  # Before the read: a later write must differ.
+    try:
+        content = source.read(job.path)
+        if content.digest == job.known_digest:
+            return FileUpdate(job.path, stamp, content.digest)
+        parsed = parse_file(job.path, source.text(job.path, content), content.language, job.use_syntax)
+    except FileNotFoundError:
+        return FileUpdate(job.path)
+    except SkippedError as reason:
+        return FileUpdate(job.path, stamp, skipped=str(reason))
+    return FileUpdate(job.path, stamp, content.digest, role=role_of(job.path, content.language), parsed=parsed)
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.set_threshold(50_000)
+    while True:
+        try:
+            source, jobs = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        updates = []
+        for job in jobs:
+            signal.alarm(FILE_TIMEOUT_S)  # Unhandled, it ends the process even inside a native parser.
+            updates.append(examine(source, Job(*job)))
+        signal.alarm(0)
+        pickle.dump(updates, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,47 @@
+"""Vectors by model fingerprint and exact input text, shared by all projects."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Column, Connection, Integer, LargeBinary, MetaData, Table, Text, delete, func, select
+
+from codelode.daemon.store.database import Database, as_list, insert_rows, listed
+
+MAX_VECTORS = 2_000_000  # About 2 GB. The oldest go first.
+_schema = MetaData()
+_vectors = Table(
+    "vectors",
+    _schema,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, unique=True),
+    Column("vector", LargeBinary),
+)
+_FIND = select(_vectors.c.key, _vectors.c.vector).where(_vectors.c.key.in_(listed("keys")))
+_TRIM = delete(_vectors).where(_vectors.c.id <= select(func.max(_vectors.c.id) - MAX_VECTORS).scalar_subquery())
+
+
+class EmbeddingCache:
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self.database = Database(folder / "embeddings-1.sqlite", _schema)
+        self._fingerprint = fingerprint
+
+    def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
+        by_key = {self._key(text): text for text in texts}
+        with self.database.reading() as connection:
+            rows = connection.execute(_FIND, {"keys": as_list(by_key)}).all()
+        return {by_key[key]: np.frombuffer(vector, np.float16) for key, vector in rows}
+
+    def keep(self, vectors: Mapping[str, NDArray[np.float16]]) -> None:
+        rows = [(None, self._key(text), vector.tobytes()) for text, vector in vectors.items()]
+
+        def job(connection: Connection) -> None:
+            insert_rows(connection, _vectors, rows)
+            connection.execute(_TRIM)
+
+        self.database.write(job)
+
+    def _key(self, text: str) -> str:
+        return hashlib.sha256(f"{self._fingerprint}\0{text}".encode()).hexdigest()[:32]
