@@ -1,0 +1,186 @@
+"""What each tool does. Handlers take checked arguments, return the reply's text and know nothing of MCP."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from codelode import __version__
+from codelode.contract import paths
+from codelode.contract.display import as_json, as_text, counted
+from codelode.contract.project import check_project
+from codelode.contract.tools import TOOLS, bad_argument
+from codelode.daemon.projects import Project, Projects
+from codelode.daemon.registry import Choices
+from codelode.daemon.search.hits import Answer, Disk
+from codelode.daemon.search.locating import read_target
+from codelode.daemon.search.pipeline import Request, Search
+from codelode.daemon.search.replies import render
+from codelode.daemon.status import status_lines, status_of
+from codelode.daemon.store.database import SQLITE_VERSION, ClosedError, is_corruption
+from codelode.daemon.store.reader import Reader
+from codelode.daemon.workspace.extensions import checked_extensions
+from codelode.models.catalog import EMBEDDER
+
+
+class Handlers:
+    """The tools as one connection sees them."""
+
+    def __init__(self, projects: Projects, root: str, admin: bool) -> None:
+        self.projects, self.root = projects, root
+        self.tools = {name: tool for name, tool in TOOLS.items() if tool.for_agents or admin}
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        if name not in self.tools:
+            raise bad_argument(f"there is no tool {name[:40]!r}", f"Use one of {', '.join(self.tools)}.")
+        handler: Callable[..., str] = getattr(self, f"_{name}")
+        checked = self.tools[name].checked(arguments)
+        try:
+            return handler(**checked)
+        except Exception as error:
+            if is_corruption(error):
+                self.projects.drop_index(self.root)
+            elif not isinstance(error, ClosedError):  # Another client reopened the project meanwhile.
+                raise
+        return handler(**checked)
+
+    def _search(self, mode: str | None, format: str, max_tokens: int | None, **options: Any) -> str:
+        started, project = time.perf_counter(), self._project()
+        request = Request(mode=mode or self.projects.settings.mode, **options)
+        answer = _answer(
+            project, lambda reader, disk: Search(reader, disk, self.projects.models, request).run(self.root)
+        )
+        reply = render(answer, format, max_tokens, whole=request.context is not None)
+        project.searches += 1
+        project.search_times_ms.append(1000 * (time.perf_counter() - started))
+        if answer.is_partly_embedded:
+            project.prefer([hit.file.path for hit in answer.hits[:3]])
+        return reply
+
+    def _read(self, target: str, context: int, format: str, max_tokens: int) -> str:
+        answer = _answer(self._project(), lambda reader, disk: read_target(reader, disk, self.root, target, context))
+        return render(answer, format, max_tokens, whole=True)
+
+    def _status(self, format: str) -> str:
+        status = status_of(self._project(), self.projects.models)
+        return _reply(format, status, status_lines(status))
+
+    def _reindex(
+        self, full: bool, clear: bool, extensions: list[str] | None, ignore: list[str] | None, format: str
+    ) -> str:
+        check_project(self.root)
+        choices = _extended(self.projects.registry.get(self.root, Choices()), extensions or [], ignore or [])
+        self.projects.remember(self.root, choices)
+        if clear:
+            self.projects.drop_index(self.root)
+        project = self._project()
+        if full:
+            project.indexer.distrust()
+        project.indexer.report("")
+        project.feed.retry_at = 0
+        self.projects.models.embedder.retry()
+        remembered = {
+            "ignoring": choices.ignore,
+            "indexing": [f"{key}={value}" for key, value in choices.extensions.items()],
+        }
+        notes = [f"{label} {' '.join(values)}" for label, values in remembered.items() if values]
+        return _reply(
+            format,
+            {"started": True, **asdict(choices)},
+            ["reindexing has started; `status` shows its progress", *notes],
+        )
+
+    def _list(self, format: str) -> str:
+        entries = []
+        for root in sorted(self.projects.registry):
+            status: dict[str, Any] = {"state": "missing", "files": 0, "chunks": 0}
+            if os.path.isdir(root):
+                status = status_of(self.projects.get(root), self.projects.models)
+            size = sum(file.stat().st_size for file in Path(paths.index_dir(root)).glob("*"))
+            entries.append(
+                {"path": root, **{key: status[key] for key in ("state", "files", "chunks")}, "index_bytes": size}
+            )
+        lines = [f"{e['state']:9} {e['files']:7,} files {e['index_bytes'] / 1e6:8.1f} MB  {e['path']}" for e in entries]
+        return _reply(
+            format, {"projects": entries}, lines or ["no project is registered; run `codelode --setup` in one"]
+        )
+
+    def _clear(self, all: bool, format: str) -> str:
+        roots = [root for root in self.projects.registry if all or root == self.root]
+        for root in roots:
+            self.projects.forget(root)
+        lines = [f"cleared {root}" for root in roots] or ["nothing to clear; `codelode list` shows the projects"]
+        return _reply(format, {"cleared": roots, "remaining": len(self.projects.registry)}, lines)
+
+    def _info(self, format: str) -> str:
+        loader = self.projects.models.embedder
+        embedder = loader.get(patience_s=10)
+        info = {
+            "version": __version__,
+            "python": sys.version.split()[0],
+            "sqlite": SQLITE_VERSION,
+            "pid": os.getpid(),
+            "model": EMBEDDER.name,
+            "model_revision": EMBEDDER.revision,
+            "model_state": loader.state,
+            "model_error": loader.error and str(loader.error),
+            "device": embedder.device if embedder else "none",
+            "why_no_gpu": embedder and embedder.why_no_gpu,
+            "settings": asdict(self.projects.settings),
+            "project": self.root,
+            "index": paths.index_dir(self.root),
+            "settings_file": paths.settings_file(),
+            "projects_file": paths.projects_file(),
+            "models": paths.models_dir(),
+            "socket": paths.socket_file(),
+            "log": paths.log_file(),
+        }
+        shown = info | {
+            "settings": ", ".join(f"{key} = {value}" for key, value in asdict(self.projects.settings).items())
+        }
+        return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in shown.items() if value])
+
+    def _project(self) -> Project:
+        project = self.projects.get(self.root)
+        project.feed.last_used = time.monotonic()
+        return project
+
+
+def _answer(project: Project, find: Callable[[Reader, Disk], Answer]) -> Answer:
+    """Refresh, find, and own up to whatever is not indexed yet."""
+    backlog, disk = project.refresh(), Disk(project.source, project.indexer.report)
+    with project.index.reading() as reader:
+        if (error := project.indexer.error) and not reader.file_count():
+            raise error
+        answer = find(reader, disk)
+    if error:
+        answer.notices.insert(0, f"changes are pending, because indexing fails: {error}")
+    elif count := backlog.files + len(disk.stale):
+        answer.notices.insert(0, f"{counted(count, 'file')} still pending")
+    elif backlog:
+        answer.notices.insert(0, "a check of the tree is still pending")
+    return answer
+
+
+def _extended(choices: Choices, extensions: list[str], ignore: list[str]) -> Choices:
+    try:
+        GitIgnoreSpec.from_lines(ignore)
+    except ValueError as error:
+        raise bad_argument(f"`ignore` has a bad pattern: {error}", "Use gitignore syntax.") from None
+    patterns = list(choices.ignore)
+    for pattern in ignore:
+        if pattern.startswith("!") and pattern[1:] in patterns:
+            patterns.remove(pattern[1:])
+        else:
+            patterns = [*(other for other in patterns if other != pattern), pattern]
+    mapped = {extension: language for extension, _, language in (entry.partition("=") for entry in extensions)}
+    return Choices(patterns, choices.extensions | checked_extensions(mapped))
+
+
+def _reply(format: str, data: dict[str, Any], lines: list[str]) -> str:
+    return as_json(data) if format == "json" else as_text(lines)

@@ -1,0 +1,124 @@
+"""The open projects, and the parsers, models and cache that they share."""
+
+import logging
+import shutil
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from codelode.contract import paths
+from codelode.contract.project import check_project
+from codelode.contract.settings import Settings
+from codelode.daemon.indexing.embedding import Embedding, Feed
+from codelode.daemon.indexing.indexer import Backlog, Indexer
+from codelode.daemon.indexing.parsers import Parsers
+from codelode.daemon.registry import Choices, save_registry
+from codelode.daemon.search.pipeline import Models
+from codelode.daemon.store.embedding_cache import EmbeddingCache
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.workspace.extensions import checked_extensions
+from codelode.daemon.workspace.files import Source
+from codelode.models.catalog import EMBEDDER
+from codelode.models.loader import embedder_loader, reranker_loader
+
+REFRESH_S = 0.2
+OPENING_S = 3  # A search that comes this soon after its project was opened may wait that long: little is indexed yet.
+log = logging.getLogger(__name__)
+
+
+class Project:
+    def __init__(self, source: Source, ignore: list[str], parsers: Parsers, embedding: Embedding) -> None:
+        self.root, self.source, self.opened_at = source.root, source, time.monotonic()
+        self.searches, self.search_times_ms = 0, deque[float](maxlen=1000)
+        self.index = ProjectIndex(Path(paths.index_dir(self.root)))
+        self.index.adopt_rules(repr(asdict(source)))
+        self.index.adopt_model(EMBEDDER.fingerprint)
+        self._embedding = embedding
+        self.feed = Feed(self.index, is_paused=lambda: self.indexer.is_building)
+        self.indexer = Indexer(source, ignore, self.index, parsers, self.prefer)
+        self.indexer.start()
+        self.prefer([])
+
+    def refresh(self) -> Backlog:
+        return self.indexer.refresh(max(time.monotonic() + REFRESH_S, self.opened_at + OPENING_S))
+
+    def prefer(self, files: list[str]) -> None:
+        """Embed what is missing, these files first."""
+        self._embedding.wake(self.feed, reversed(files))
+
+    def close(self) -> None:
+        self.indexer.close()
+        self.index.database.close()
+
+
+class Projects:
+    def __init__(self, settings: Settings, registry: dict[str, Choices]) -> None:
+        self.settings, self.registry = settings, registry
+        self.models = Models(embedder_loader(settings.device), reranker_loader())
+        self._extensions = checked_extensions(settings.extensions)
+        self._parsers = Parsers(settings.workers)
+        cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
+        self._embedding = Embedding(self.models.embedder, cache, settings.workers)
+        self._open: dict[str, Project] = {}
+        self._lock = threading.RLock()
+
+    def open_registered(self) -> None:
+        for root in list(self.registry):
+            try:
+                with self._lock:
+                    if root in self.registry:
+                        self.get(root)
+            except Exception as error:
+                log.warning("%s is not watched: %s", root, error)
+
+    def get(self, root: str) -> Project:
+        """A project's first use registers it and starts its indexing."""
+        check_project(root)
+        project = self._open.get(root)
+        if project and not project.indexer.is_corrupt:
+            return project
+        with self._lock:
+            if root in self._open and self._open[root].indexer.is_corrupt:
+                self.drop_index(root)
+            if root not in self.registry:
+                self.remember(root, Choices())
+            if root not in self._open:
+                choices = self.registry[root]
+                source = Source(root, self.settings.max_file_bytes, self._extensions | choices.extensions)
+                self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
+            return self._open[root]
+
+    def remember(self, root: str, choices: Choices) -> None:
+        with self._lock:
+            if self.registry.get(root) != choices:
+                self._save({**self.registry, root: choices})
+                self._close(root)
+
+    def drop_index(self, root: str) -> None:
+        with self._lock:
+            self._close(root)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(paths.index_dir(root))
+
+    def forget(self, root: str) -> None:
+        with self._lock:
+            self.drop_index(root)
+            self._save({other: choices for other, choices in self.registry.items() if other != root})
+
+    def close(self) -> None:
+        self._lock.acquire()  # For good: nothing may open a project again.
+        self._embedding.close()
+        for root in list(self._open):
+            self._close(root)
+        self._parsers.close()
+
+    def _save(self, registry: dict[str, Choices]) -> None:
+        save_registry(registry)
+        self.registry = registry
+
+    def _close(self, root: str) -> None:
+        if project := self._open.pop(root, None):
+            project.close()

@@ -1,0 +1,200 @@
+"""Describes each candidate by numbers that mean the same in any repository. docs/ranking.md explains them."""
+
+import functools
+import math
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codelode.daemon.parsing.terms import fold, parts, terms
+from codelode.daemon.search.query import Query
+from codelode.daemon.search.retrieval import Evidence, names_file, qualifier_share
+from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores
+from codelode.daemon.store.schema import card_of, file_of
+
+GROUPS = {
+    "chunk keywords": ("bm25", "coverage", "phrase", "best_in_file"),
+    "file keywords": ("file_bm25", "path_bm25", "names_bm25", "file_best_bm25", "file_mass"),
+    "symbols": (
+        "defines",
+        "defines_exactly",
+        "defines_type",
+        "qualified",
+        "defines_word",
+        "file_defines",
+        "file_defines_word",
+    ),
+    "chunk names": ("name_in_query", "query_in_name"),
+    "file names": ("stem_in_query", "query_in_stem", "query_in_folder", "stem_is_named", "file_is_named"),
+    "roles": ("test", "wanted_test", "example", "vendored", "docs", "data"),
+    "shape": ("file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header", "is_private"),
+    "chunk vectors": ("cosine", "cosine_rank", "file_best_cosine", "file_cosine_mass"),
+    "file cards": ("card_cosine", "card_rank"),
+}
+FEATURES = tuple(name for group in GROUPS.values() for name in group)
+TYPE_KINDS = frozenset({"class", "interface", "struct", "trait", "enum", "type", "module"})
+MAX_TEXT_CHARS = 4000
+COSINE_SCALE = 20  # The embedder's cosines for one query differ by a few hundredths.
+_PRIVATE = re.compile(r"(^|/)(internal|detail|details|private|compat|legacy|deprecated)/", re.IGNORECASE)
+_HEADER = re.compile(r"\.(h|d\.ts|pyi)$")
+_NO_SCORES = FileScores(0, 0, 0)
+
+
+def describe(query: Query, evidence: Evidence) -> NDArray[np.float32]:
+    """One row for each of `evidence.chunks`, one column for each of FEATURES."""
+    describer = _Describer(query, evidence)
+    files = {file.id: describer.file(file) for file in evidence.files.values()}
+    rows = ({**files[file_of(chunk.id)], **describer.chunk(chunk)} for chunk in evidence.chunks.values())
+    return np.array([[row[name] for name in FEATURES] for row in rows], np.float32).reshape(-1, len(FEATURES))
+
+
+class _Describer:
+    def __init__(self, query: Query, evidence: Evidence) -> None:
+        self.query, self.evidence = query, evidence
+        total = sum(evidence.rarity.values()) or 1
+        self.share = {term: rarity / total for term, rarity in evidence.rarity.items()}
+        self.pairs = [
+            f" {a} {b} " for a, b in dict.fromkeys(pairwise(query.sequence)) if a in self.share and b in self.share
+        ]
+        self.folded_names = {piece for name in query.names for piece in name.pieces}
+        self.alike = functools.cache(self._alike)
+        self.top_bm25 = max(evidence.keyword_scores.values(), default=0) or 1
+        self.top_file = FileScores(
+            *(max(column) or 1 for column in zip(_NO_SCORES, *evidence.file_scores.values(), strict=True))
+        )
+        self.bm25_by_file = _by_file((i, score / self.top_bm25) for i, score in evidence.keyword_scores.items())
+        self.chunk_cosines = _Standing({i: c for i, c in evidence.cosines.items() if i > 0}, evidence.chunks)
+        self.card_cosines = _Standing(
+            {i: c for i, c in evidence.cosines.items() if i < 0}, list(map(card_of, evidence.files))
+        )
+        self.cosines_by_file = _by_file(self.chunk_cosines.values.items())
+        self.defined = {i: self._definitions(i) for i in evidence.definitions if file_of(i) in evidence.files}
+        self.defined_by_file = {
+            name: _by_file((i, found[name]) for i, found in self.defined.items())
+            for name in ("defines", "defines_word")
+        }
+        self.least_depth = min((file.path.count("/") for file in evidence.files.values()), default=0)
+
+    def file(self, file: FileRow) -> dict[str, float]:
+        folder, stem = _folder_and_stem(file.path)
+        scores = self.evidence.file_scores.get(file.id, _NO_SCORES)
+        bm25, cosines, stem_parts = self.bm25_by_file[file.id], self.cosines_by_file[file.id], _parts(stem)
+        is_test = file.role == "test"
+        return {
+            "file_bm25": scores.whole / self.top_file.whole,
+            "path_bm25": scores.path / self.top_file.path,
+            "names_bm25": scores.names / self.top_file.names,
+            "file_best_bm25": max(bm25, default=0),
+            "file_mass": math.log1p(sum(score * score for score in bm25[1:10])),
+            "file_defines": max(self.defined_by_file["defines"][file.id], default=0),
+            "file_defines_word": max(self.defined_by_file["defines_word"][file.id], default=0),
+            "stem_in_query": self.in_query(stem_parts),
+            "query_in_stem": self.covered_by((*stem_parts, *terms(stem).split())),
+            "query_in_folder": self.covered_by(_parts(folder)),
+            "stem_is_named": fold(stem) in self.folded_names,
+            "file_is_named": any(names_file(name, file.path) for name in self.query.file_names),
+            "test": is_test and not self.query.asks_for_tests,
+            "wanted_test": is_test and self.query.asks_for_tests,
+            **{role: file.role == role for role in ("example", "vendored", "docs", "data")},
+            "file_size": math.log(min(file.lines, 3000) + 10) / 3,
+            "depth": min(file.path.count("/") - self.least_depth, 4) / 2,
+            "is_header": bool(_HEADER.search(file.path)),
+            "is_private": bool(_PRIVATE.search(file.path)),
+            "file_best_cosine": max(cosines, default=0),
+            "file_cosine_mass": math.log1p(sum(math.exp(2 * (x - self.chunk_cosines.top)) for x in cosines[1:10])),
+            "card_cosine": self.card_cosines.values.get(card_of(file.id), 0),
+            "card_rank": self.card_cosines.closeness(card_of(file.id)),
+        }
+
+    def chunk(self, chunk: ChunkRow) -> dict[str, float]:
+        text = f" {terms(chunk.name)} {terms(chunk.text[:MAX_TEXT_CHARS])} " if self.share else ""
+        bm25 = self.evidence.keyword_scores.get(chunk.id, 0) / self.top_bm25
+        return {
+            "bm25": bm25,
+            "coverage": sum(share for term, share in self.share.items() if f" {term} " in text),
+            "phrase": sum(pair in text for pair in self.pairs) / max(2, len(self.pairs)),
+            "best_in_file": bm25 > 0 and bm25 == self.bm25_by_file[file_of(chunk.id)][0],
+            **(self.defined.get(chunk.id) or self._definitions(chunk.id)),
+            "name_in_query": self.in_query(_parts(chunk.name.rpartition(".")[2])),
+            "query_in_name": self.covered_by(terms(chunk.name).split()),
+            "chunk_size": math.log(min(len(chunk.text), 1500) + 50) / 3,
+            "is_routine": chunk.kind in ("function", "method"),
+            "is_type": chunk.kind in TYPE_KINDS,
+            "is_loose": not chunk.name,
+            "cosine": self.chunk_cosines.values.get(chunk.id, 0),
+            "cosine_rank": self.chunk_cosines.closeness(chunk.id),
+        }
+
+    def _definitions(self, chunk_id: int) -> dict[str, float]:
+        found = dict.fromkeys(("defines", "defines_exactly", "defines_type", "qualified", "defines_word"), 0.0)
+        for name, symbol in self.evidence.definitions.get(chunk_id, ()):
+            weight = 0.5 if symbol.kind in ("declaration", "implementation", "key", "section", "element") else 1
+            if name.is_code:
+                new = {
+                    "defines": weight,
+                    "defines_exactly": weight * name.text.endswith(symbol.name.rpartition(".")[2]),
+                    "defines_type": symbol.kind in TYPE_KINDS,
+                    "qualified": qualifier_share(name, symbol),
+                }
+            else:
+                rare = 1 / math.sqrt(self.evidence.namesakes[symbol.folded])
+                new = {
+                    "defines_word": weight * rare * math.sqrt(self.covered_by(_parts(symbol.name.rpartition(".")[2])))
+                }
+            found |= {key: max(found[key], value) for key, value in new.items()}
+        return found
+
+    def in_query(self, words: Sequence[str]) -> float:
+        return sum(bool(self.alike(word)) for word in words) / max(1, len(words))
+
+    def covered_by(self, words: Iterable[str]) -> float:
+        return sum(self.share[term] for term in {term for word in words for term in self.alike(word)})
+
+    def _alike(self, word: str) -> list[str]:
+        """The query's terms that a word in a name may stand for. Names abbreviate: auth, config, util."""
+        return [
+            t
+            for t in self.share
+            if t == word or (min(len(t), len(word)) > 2 and (t.startswith(word) or word.startswith(t)))
+        ]
+
+
+class _Standing:
+    """Cosines relative to the candidates' mean, so that 0 is a fair guess for one that is not embedded yet."""
+
+    def __init__(self, cosines: dict[int, float], candidates: Collection[int]) -> None:
+        known = [cosines[i] for i in candidates if i in cosines]
+        mean = sum(known) / max(1, len(known))
+        self.values = {i: (cosine - mean) * COSINE_SCALE for i, cosine in cosines.items()}
+        self.top = max(self.values.values(), default=0)
+        self._ranks = {i: rank for rank, i in enumerate(sorted(cosines, key=lambda i: -cosines[i]))}
+
+    def closeness(self, chunk_id: int) -> float:
+        return 3 / (3 + self._ranks.get(chunk_id, 25))
+
+
+def _by_file(scores: Iterable[tuple[int, float]]) -> dict[int, list[float]]:
+    """Each file's scores, best first."""
+    grouped = defaultdict(list)
+    for chunk_id, score in sorted(scores, key=lambda item: -item[1]):
+        grouped[file_of(chunk_id)].append(score)
+    return grouped
+
+
+def _folder_and_stem(path: str) -> tuple[str, str]:
+    """A file such as `index.js` goes by its folder's name."""
+    folder, name = posixpath.split(path)
+    stem = name.lstrip(".").partition(".")[0]
+    if stem in ("index", "__init__", "mod", "init") and folder:
+        return folder, posixpath.basename(folder)
+    return folder, stem
+
+
+@functools.lru_cache(maxsize=8192)
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(parts(name))

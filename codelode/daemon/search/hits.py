@@ -1,0 +1,86 @@
+"""Hits, and the last step before any is returned: its lines must be the lines on disk now."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from codelode.daemon.store.reader import FileRow
+from codelode.daemon.workspace.files import Content, SkippedError, Source
+
+
+@dataclass(slots=True)
+class Hit:
+    file: FileRow
+    start_line: int
+    end_line: int
+    kind: str
+    name: str
+    text: str
+    score: float
+    why: str
+    flags: str = ""
+    focus_line: int = 0  # Where the name is defined, if that is known.
+    column: int = 0  # Where a regex matched.
+
+
+@dataclass(slots=True)
+class Answer:
+    hits: list[Hit] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    rarity: dict[str, float] = field(default_factory=dict)  # Of the query's terms, to choose the lines to show.
+    is_partly_embedded: bool = False
+    total: int | None = None  # Where every match is counted.
+
+
+class Disk:
+    """The project's files as they are during one search; each is read once."""
+
+    def __init__(self, source: Source, report_stale: Callable[[str], None]) -> None:
+        self.stale: set[str] = set()
+        self._source, self._report_stale = source, report_stale
+        self._content = functools.cache(self._read)
+        self.lines = functools.cache(self._lines)
+
+    def is_current(self, file: FileRow) -> bool:
+        content = self._content(file.path)
+        if content and content.digest == file.digest:
+            return True
+        if file.digest:  # Without one, a full reindex is on its way already.
+            self.stale.add(file.path)
+            self._report_stale(file.path)
+        return False
+
+    def confirmed(self, hits: Iterable[Hit]) -> Iterable[Hit]:
+        """A hit in a file that has changed is moved to where its text now is, or dropped."""
+        for hit in hits:
+            if self.is_current(hit.file) or self._relocate(hit):
+                yield hit
+
+    def stretch(self, hit: Hit, start_line: int, end_line: int) -> None:
+        hit.start_line, hit.end_line = min(hit.start_line, start_line), max(hit.end_line, end_line)
+        hit.text = "\n".join(self.lines(hit.file.path)[hit.start_line - 1 : hit.end_line])
+
+    def _relocate(self, hit: Hit) -> bool:
+        lines, wanted = self.lines(hit.file.path), hit.text.split("\n")
+        starts = [
+            row + 1 for row, line in enumerate(lines) if line == wanted[0] and lines[row : row + len(wanted)] == wanted
+        ]
+        if not starts:
+            return False
+        shift = min((start - hit.start_line for start in starts), key=abs)
+        hit.start_line, hit.end_line = hit.start_line + shift, hit.end_line + shift
+        hit.focus_line = hit.focus_line and hit.focus_line + shift
+        return True
+
+    def _read(self, path: str) -> Content | None:
+        try:
+            return self._source.read(path)
+        except (FileNotFoundError, SkippedError):
+            return None
+
+    def _lines(self, path: str) -> list[str]:
+        content = self._content(path)
+        try:
+            return self._source.text(path, content).split("\n") if content else []
+        except SkippedError:
+            return []

@@ -1,0 +1,220 @@
+"""One search: choose the lane, retrieve, rank, rerank if asked, and confirm the hits on disk."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codelode.contract.tools import bad_argument
+from codelode.daemon.parsing.passages import passage
+from codelode.daemon.search.advice import advice
+from codelode.daemon.search.features import COSINE_SCALE, FEATURES, describe
+from codelode.daemon.search.filters import allowed_files
+from codelode.daemon.search.grep import grep
+from codelode.daemon.search.hits import Answer, Disk, Hit
+from codelode.daemon.search.locating import LOCATION, indexed_file
+from codelode.daemon.search.query import Query, analyse, is_plain_word
+from codelode.daemon.search.ranking import diverse_order, lane_of, scores_of
+from codelode.daemon.search.retrieval import Evidence, Retrieval
+from codelode.daemon.store.reader import ChunkRow, Reader, Within
+from codelode.daemon.store.schema import file_of
+from codelode.models.loader import Loader
+
+if TYPE_CHECKING:
+    from codelode.models.embedder import Embedder
+    from codelode.models.reranker import Reranker
+
+DEFAULT_LIMIT, DEFAULT_REGEX_LIMIT = 6, 50
+LOAD_PATIENCE_S = 3  # For a model that is on disk already.
+RERANKED, RERANK_LIMIT_S, RERANK_WEIGHT = 20, 2.0, 0.15
+MAX_MERGED_LINES, MAX_MERGED_GAP, MERGE_MARGIN = 60, 3, 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    query: str
+    mode: str = "auto"
+    limit: int | None = None
+    file_pattern: str | None = None
+    language: str | None = None
+    rerank: bool | None = None
+    context: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    embedder: Loader["Embedder"]
+    reranker: Loader["Reranker"]
+
+
+class Search:
+    def __init__(self, reader: Reader, disk: Disk, models: Models, request: Request) -> None:
+        self.reader, self.disk, self.models, self.request = reader, disk, models, request
+        self.limit = request.limit or DEFAULT_LIMIT
+        self.answer = Answer()
+
+    def run(self, root: str) -> Answer:
+        request = self.request
+        within = allowed_files(self.reader, root, request.file_pattern, request.language)
+        if within == []:
+            return Answer(notices=["no indexed file matches the filter; loosen file_pattern or language"])
+        if request.mode == "regex" or request.query.startswith("regex:"):
+            limit = request.limit or DEFAULT_REGEX_LIMIT
+            self.answer = grep(self.reader, self.disk, request.query.removeprefix("regex:"), within, limit)
+        else:
+            self._rank(self._chunk_at(root), within)
+        if request.context:
+            self._widen(request.context)
+        return self.answer
+
+    def retrieve(self, query: Query, within: Within, origin: ChunkRow | None = None) -> Evidence:
+        mode, retrieval = self.request.mode, Retrieval(self.reader, query, within, self.limit)
+        vector = self._vector(query, origin) if mode == "semantic" else None
+        if vector is None:
+            retrieval.by_keywords()
+            if not origin:
+                retrieval.by_symbols()
+            # One ordinary word that names no symbol is a question.
+            is_question = not query.is_identifier or (is_plain_word(query) and not _defines_it(retrieval.evidence))
+            if mode == "hybrid" or (mode == "auto" and is_question):
+                vector = self._vector(query, origin)
+        if vector is not None:
+            retrieval.by_vector(vector)
+        return retrieval.finish()
+
+    def _rank(self, origin: ChunkRow | None, within: Within) -> None:
+        query = analyse(origin.text if origin else self.request.query)
+        evidence = self.retrieve(query, within, origin)
+        if origin:
+            evidence.chunks.pop(origin.id, None)
+        chunks, features = list(evidence.chunks.values()), describe(query, evidence)
+        if evidence.cosines and (origin or self.request.mode == "semantic"):
+            scores = (features[:, FEATURES.index("cosine")] * (100 / COSINE_SCALE)).tolist()
+        else:
+            scores = scores_of(lane_of(query, evidence), features)
+        if self.request.rerank:
+            self._rerank(query, evidence, chunks, scores)
+        order = list(diverse_order([chunk.id for chunk in chunks], scores))
+        self.answer.rarity = evidence.rarity
+        self.answer.notices += [
+            f"the {stage} stage ran out of time and was dropped" for stage in dict.fromkeys(evidence.dropped)
+        ]
+        if not origin:
+            self.answer.notices += advice(
+                self.reader, query, evidence, features[[position for position, _ in order[:5]]]
+            )
+        self._collect((_hit(evidence, chunks[p], features[p], score), scores[p]) for p, score in order)
+
+    def _collect(self, ranked: Iterator[tuple[Hit, float]]) -> None:
+        """Take hits up to the limit. One that adjoins a hit about as good, or of the same definition, joins it."""
+        taken: list[tuple[Hit, float]] = []
+        for hit, score in ranked:
+            if len(taken) == self.limit:
+                break
+            for other, other_score in taken:
+                belongs = (hit.name and hit.name == other.name) or other_score - score < MERGE_MARGIN
+                if belongs and _adjoins(hit, other) and self.disk.is_current(hit.file):
+                    self.disk.stretch(other, hit.start_line, hit.end_line)
+                    break
+            else:
+                taken += [(hit, score) for hit in self.disk.confirmed([hit])]
+        self.answer.hits = [hit for hit, _ in taken]
+
+    def _vector(self, query: Query, origin: ChunkRow | None) -> NDArray[np.float32] | None:
+        loader = self.models.embedder
+        if not (embedder := loader.get(LOAD_PATIENCE_S)):
+            self.answer.notices.append(f"keyword search only: the embedding model is {_plight(loader.state)}")
+            return None
+        done, waiting = self.reader.embedding_counts()
+        if waiting:
+            self.answer.is_partly_embedded = True
+            self.answer.notices.append(f"semantic index {100 * done // (done + waiting)}% built")
+        if not done:
+            return None
+        found, stored = self.reader.vectors([origin.id] if origin else [])
+        return stored if found else np.asarray(embedder.embed([query.text])[0])
+
+    def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: list[float]) -> None:
+        loader = self.models.reranker
+        if not (reranker := loader.get(LOAD_PATIENCE_S)):
+            self.answer.notices.append(f"not reranked: the reranking model is {_plight(loader.state)}")
+            return
+        deadline, logits = time.monotonic() + RERANK_LIMIT_S, {}
+        for position in sorted(range(len(chunks)), key=lambda position: -scores[position])[:RERANKED]:
+            if time.monotonic() > deadline:
+                evidence.dropped.append("rerank")
+                return
+            chunk = chunks[position]
+            logits[position] = reranker.score(
+                query.text, passage(evidence.files[file_of(chunk.id)].path, chunk.name, chunk.text)
+            )
+        for position, logit in logits.items():
+            scores[position] += RERANK_WEIGHT * (logit - min(logits.values()))
+
+    def _chunk_at(self, root: str) -> ChunkRow | None:
+        """The chunk that a query of the form `path:line` points at."""
+        place = LOCATION.fullmatch(self.request.query.strip())
+        if not (place and (file := indexed_file(self.reader, root, place["path"]))):
+            return None
+        if not (later := [chunk for chunk in self.reader.chunks_of(file.id) if chunk.end_line >= int(place["first"])]):
+            raise bad_argument(f"{file.path} has no code at or after line {place['first']}", "Give a line within it.")
+        return later[0]
+
+    def _widen(self, count: int) -> None:
+        widened: list[Hit] = []
+        for hit in self.answer.hits:
+            if self.disk.is_current(hit.file):
+                chunks = self.reader.chunks_of(hit.file.id)
+                own = [
+                    n
+                    for n, chunk in enumerate(chunks)
+                    if chunk.start_line <= hit.end_line and chunk.end_line >= hit.start_line
+                ]
+                around = chunks[max(0, own[0] - count) : own[-1] + count + 1]
+                self.disk.stretch(hit, around[0].start_line, around[-1].end_line)
+                if other := next(
+                    (other for other in widened if other.file == hit.file and _gap(hit, other) <= 0), None
+                ):
+                    self.disk.stretch(other, hit.start_line, hit.end_line)
+                    continue
+            widened.append(hit)
+        self.answer.hits = widened
+
+
+def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: float) -> Hit:
+    value = dict(zip(FEATURES, row.tolist(), strict=True))
+    reasons = {
+        "definition": value["defines"] > 0 and not evidence.near_names,
+        "similar name": value["defines"] > 0 and bool(evidence.near_names),
+        "keywords": value["coverage"] > 0 and not value["defines"],
+        "path": value["file_is_named"] or value["stem_in_query"] == 1,
+        "meaning": value["cosine"] > 0 or value["card_cosine"] > 0.5,
+    }
+    why = ", ".join(reason for reason, holds in reasons.items() if holds) or ("meaning" if evidence.cosines else "path")
+    file = evidence.files[file_of(chunk.id)]
+    hit = Hit(file, chunk.start_line, chunk.end_line, chunk.kind, chunk.name, chunk.text, score, why, chunk.flags)
+    for name, symbol in evidence.definitions.get(chunk.id, ()):
+        if (name.is_code and not hit.focus_line) or symbol.name == chunk.name == hit.name:
+            hit.flags *= symbol.name == chunk.name
+            hit.kind, hit.name, hit.focus_line = symbol.kind, symbol.name, symbol.line
+    return hit
+
+
+def _defines_it(evidence: Evidence) -> bool:
+    return bool(evidence.definitions) and not evidence.near_names
+
+
+def _gap(a: Hit, b: Hit) -> int:
+    return max(a.start_line, b.start_line) - min(a.end_line, b.end_line)
+
+
+def _adjoins(a: Hit, b: Hit) -> bool:
+    span = max(a.end_line, b.end_line) - min(a.start_line, b.start_line) + 1
+    return a.file.id == b.file.id and _gap(a, b) <= MAX_MERGED_GAP and span <= MAX_MERGED_LINES
+
+
+def _plight(state: str) -> str:
+    return "unavailable (`status` says why)" if state == "unavailable" else f"still {state}"

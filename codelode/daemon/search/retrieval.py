@@ -1,0 +1,179 @@
+"""Gathers the chunks worth ranking, and the evidence for each, from keywords, symbols and vectors."""
+
+import difflib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codelode.daemon.parsing.terms import fold, terms
+from codelode.daemon.search.query import Name, Query
+from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, SymbolRow, Within
+from codelode.daemon.store.schema import card_of, file_of
+
+STAGE_LIMIT_S = 2.0
+SCORED_CHUNKS, SHORTLIST = 400, 300
+# How many candidates each source adds, with the default limit.
+BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
+MAX_PER_FILE = 6
+MIN_NAME_SIMILARITY = 0.75
+
+
+@dataclass(slots=True)
+class Evidence:
+    """Scores are by chunk id. `cosines` also has cards, and lacks whatever is not embedded yet."""
+
+    chunks: dict[int, ChunkRow] = field(default_factory=dict)  # The candidates.
+    files: dict[int, FileRow] = field(default_factory=dict)
+    rarity: dict[str, float] = field(default_factory=dict)
+    absent: set[str] = field(default_factory=set)  # Terms that no file has.
+    keyword_scores: dict[int, float] = field(default_factory=dict)
+    file_scores: dict[int, FileScores] = field(default_factory=dict)
+    definitions: dict[int, list[tuple[Name, SymbolRow]]] = field(default_factory=lambda: defaultdict(list))
+    namesakes: Counter[str] = field(default_factory=Counter)  # How many symbols have each folded name.
+    cosines: dict[int, float] = field(default_factory=dict)
+    near_names: list[str] = field(default_factory=list)  # Put in the place of an identifier that occurs nowhere.
+    dropped: list[str] = field(default_factory=list)  # Stages that ran out of time.
+
+
+class Retrieval:
+    """One query's candidates. Call any of the `by_` methods, keywords before vectors, and then `finish`."""
+
+    def __init__(self, reader: Reader, query: Query, within: Within, limit: int) -> None:
+        self.reader, self.query, self.within, self.limit = reader, query, within, limit
+        self.evidence = Evidence()
+        self._candidates: set[int] = set()
+        self._promising_files: set[int] = set()
+        self._vector: NDArray[np.float32] | None = None
+        self._terms: list[str] = []
+
+    def by_keywords(self) -> None:
+        evidence, total = self.evidence, self.reader.file_count()
+        with self._stage("keyword"):
+            for term in self.query.terms:
+                count = self.reader.files_with(term)
+                evidence.rarity[term] = math.log(1 + (total - count + 0.5) / (count + 0.5))
+                if not count:
+                    evidence.absent.add(term)
+            self._terms = [term for term in self.query.terms if term not in evidence.absent]
+            evidence.keyword_scores = self.reader.best_chunks(self._terms, self.within, SCORED_CHUNKS + self.limit)
+            self._take(list(evidence.keyword_scores), BY_KEYWORD)
+            self._promising_files.update(self.reader.best_files(self._terms, self.within, BY_FILE))
+            for name in self.query.file_names:
+                found = self.reader.files(self.reader.best_files([terms(name)], self.within, 200)).values()
+                self._promising_files.update([file.id for file in found if names_file(name, file.path)][:BY_FILE])
+
+    def by_symbols(self) -> None:
+        with self._stage("symbol"):
+            names = {name.pieces[-1]: name for name in sorted(self.query.names, key=lambda name: name.is_code)}
+            found = [(names[symbol.folded], symbol) for symbol in self.reader.symbols_named(names, self.within)]
+            if self.query.is_identifier and not found and self.identifier_is_absent():
+                name = self.query.names[0]
+                found = [(name, symbol) for symbol in similar_symbols(self.reader, name.pieces[-1], self.within)]
+                self.evidence.near_names = list(dict.fromkeys(symbol.name for _, symbol in found))
+            namesakes = self.evidence.namesakes = Counter(symbol.folded for _, symbol in found)
+            for name, symbol in found:
+                self.evidence.definitions[symbol.chunk_id].append((name, symbol))
+            scores = self.evidence.keyword_scores
+            found.sort(
+                key=lambda f: (
+                    not f[0].is_code,
+                    -qualifier_share(*f),
+                    -scores.get(f[1].chunk_id, 0),
+                    namesakes[f[1].folded],
+                )
+            )
+            self._take([symbol.chunk_id for _, symbol in found], BY_SYMBOL)
+
+    def by_vector(self, vector: NDArray[np.float32]) -> None:
+        with self._stage("semantic"):
+            self._vector = vector
+            chunks = self._closest(self.reader.nearest(vector, self.within, SHORTLIST + self.limit, cards=False))
+            cards = self._closest(self.reader.nearest(vector, self.within, SHORTLIST // 3, cards=True))
+            self._take(chunks, BY_VECTOR)
+            self._promising_files.update(map(file_of, cards[: max(BY_CARD, self.limit - len(chunks))]))
+
+    def identifier_is_absent(self) -> bool:
+        """The last term of an identifier stands for the whole of it."""
+        return any(term in self.evidence.absent for term in terms(self.query.text).split()[-1:])
+
+    def finish(self) -> Evidence:
+        evidence = self.evidence
+        with self._stage("file"):
+            self._represent(self._promising_files - set(map(file_of, self._candidates)))
+        evidence.chunks = self.reader.chunks(self._candidates)
+        evidence.files = self.reader.files(set(map(file_of, self._candidates)))
+        with self._stage("file"):
+            evidence.file_scores = self.reader.file_scores(self._terms, evidence.files)
+        if self._vector is not None:
+            self._closest([i for i in (*evidence.chunks, *map(card_of, evidence.files)) if i not in evidence.cosines])
+        return evidence
+
+    def _take(self, ranked: list[int], count: int) -> None:
+        """The first `count`, passing over a file's further chunks while others are left."""
+        seen: Counter[int] = Counter()
+        crowded: list[tuple[bool, int, int]] = []
+        for chunk_id in dict.fromkeys(ranked):
+            seen[file_of(chunk_id)] += 1
+            crowded.append((seen[file_of(chunk_id)] > MAX_PER_FILE, len(crowded), chunk_id))
+        self._candidates.update(chunk_id for *_, chunk_id in sorted(crowded)[: max(count, 2 * self.limit)])
+
+    def _represent(self, files: set[int]) -> None:
+        """Give each of these files a candidate: its best chunk by keywords or meaning, else its first definition."""
+        evidence = self.evidence
+        by_meaning = sorted((i for i in evidence.cosines if i > 0), key=lambda i: -evidence.cosines[i])
+        if unscored := files - set(map(file_of, evidence.keyword_scores)):
+            evidence.keyword_scores |= self.reader.best_chunks(self._terms, unscored, SCORED_CHUNKS)
+        represented: set[int] = set()
+        for ranked in (evidence.keyword_scores, by_meaning):
+            best = {file_of(chunk_id): chunk_id for chunk_id in reversed(list(ranked)) if file_of(chunk_id) in files}
+            self._candidates.update(best.values())
+            represented |= best.keys()
+        for file_id in files - represented:
+            self._candidates.update(
+                chunk.id for chunk in sorted(self.reader.chunks_of(file_id, 8), key=lambda c: not c.name)[:1]
+            )
+
+    def _closest(self, ids: list[int]) -> list[int]:
+        assert self._vector is not None
+        found, values = self.reader.vectors(ids)
+        cosines = dict(zip(found, (values.reshape(-1, len(self._vector)) @ self._vector).tolist(), strict=True))
+        self.evidence.cosines |= cosines
+        return sorted(cosines, key=lambda chunk_id: -cosines[chunk_id])
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        try:
+            with self.reader.time_limit(STAGE_LIMIT_S):
+                yield
+        except TimeoutError:
+            self.evidence.dropped.append(name)
+
+
+def similar_symbols(reader: Reader, folded: str, within: Within) -> list[SymbolRow]:
+    """Symbols whose names are a typo away from this one or contain it, nearest first."""
+    chunks = set(reader.chunks_with_similar_names(folded[:80], within, 60))
+    symbols = [s for file_id in set(map(file_of, chunks)) for s in reader.symbols_of(file_id) if s.chunk_id in chunks]
+    matcher = difflib.SequenceMatcher(b=folded[:80], autojunk=False)
+
+    def similarity(name: str) -> float:
+        matcher.set_seq1(name)
+        return max(matcher.ratio(), MIN_NAME_SIMILARITY * (folded in name))
+
+    similar = {name: similarity(name) for name in {symbol.folded for symbol in symbols}}
+    floor = max(MIN_NAME_SIMILARITY, max(similar.values(), default=0) - 0.03)
+    return sorted((s for s in symbols if similar[s.folded] >= floor), key=lambda s: (-similar[s.folded], s.id))
+
+
+def qualifier_share(name: Name, symbol: SymbolRow) -> float:
+    """How much of `Cart` in `Cart.total` the symbol's scope bears out."""
+    scope = fold(symbol.name).split(".")[:-1]
+    return sum(piece in scope for piece in name.pieces[:-1]) / max(1, len(name.pieces) - 1)
+
+
+def names_file(name: str, path: str) -> bool:
+    return f"/{path.lower()}".endswith(f"/{name}")

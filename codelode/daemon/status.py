@@ -1,0 +1,87 @@
+"""What `status` reports, as data and as text."""
+
+import statistics
+from collections import defaultdict
+from typing import Any
+
+from codelode.contract.display import counted, progress_line
+from codelode.daemon.projects import Project
+from codelode.daemon.search.pipeline import Models
+
+SKIPPED_SHOWN = 3  # For each reason, in text.
+
+
+def status_of(project: Project, models: Models) -> dict[str, Any]:
+    indexer, feed, loader = project.indexer, project.feed, models.embedder
+    backlog = indexer.refresh(deadline=0, may_scan=False)  # Before the counts, so that "ready" never outruns them.
+    with project.index.reading() as reader:
+        languages, chunks, skipped = reader.languages(), reader.chunk_count(), reader.skipped() | indexer.tree.skipped
+        done, waiting = reader.embedding_counts()
+        waiting_chars = reader.unembedded_chars()
+    embedder = loader.loaded if backlog else loader.get()
+    error = indexer.error or (None if backlog else loader.error or feed.error)
+    state = "error" if error else "indexing" if backlog else "embedding" if waiting or not embedder else "ready"
+    progress = None
+    if state == "indexing":
+        seconds = indexer.pace.seconds_for(backlog.files)
+        progress = {
+            "unit": "files",
+            "done": indexer.files_done,
+            "total": indexer.files_done + backlog.files,
+            "seconds_left": seconds,
+        }
+    elif state == "embedding":
+        progress = {
+            "unit": "vectors",
+            "done": done,
+            "total": done + waiting,
+            "seconds_left": feed.pace.seconds_for(waiting_chars),
+        }
+    times = sorted(project.search_times_ms.copy())
+    return {
+        "project": project.root,
+        "state": state,
+        "error": str(error) if error else None,
+        "progress": progress,
+        "files": sum(languages.values()),
+        "chunks": chunks,
+        "languages": languages,
+        "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
+        "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
+        "model": loader.model.name,
+        "model_state": loader.state,
+        "device": embedder.device if embedder else "none",
+        "why_no_gpu": embedder.why_no_gpu if embedder else None,
+        "reranker_error": str(models.reranker.error) if models.reranker.error else None,
+        "why_polling": indexer.unreliable,
+        "searches": {
+            "count": project.searches,
+            "p50_ms": round(statistics.median(times), 1) if times else None,
+            "p95_ms": round(times[int(0.95 * len(times))], 1) if times else None,
+        },
+    }
+
+
+def status_lines(status: dict[str, Any]) -> list[str]:
+    progress = f": {progress_line(status['progress'])}" if status["progress"] else ""
+    languages = ", ".join(f"{name} {count:,}" for name, count in status["languages"].items())
+    where = f"on {status['device']}" if status["model_state"] == "ready" else status["model_state"]
+    searches = status["searches"]
+    rows = [
+        ("project", status["project"]),
+        ("state", status["state"] + progress),
+        ("error", status["error"]),
+        ("indexed", f"{counted(status['files'], 'file')}, {counted(status['chunks'], 'chunk')}"),
+        ("languages", languages),
+        ("model", f"{status['model']} {where}" + (f" ({status['why_no_gpu']})" if status["why_no_gpu"] else "")),
+        ("reranker", status["reranker_error"]),
+        ("watching", status["why_polling"] and f"each search checks the tree: {status['why_polling']}"),
+        ("searches", searches["count"] and "{count:,}, p50 {p50_ms} ms, p95 {p95_ms} ms".format(**searches)),
+    ]
+    by_reason = defaultdict(list)
+    for entry in status["skipped"]:
+        by_reason[entry["reason"]].append(entry["path"])
+    for reason, files in by_reason.items():
+        more = f" and {len(files) - SKIPPED_SHOWN:,} more" if len(files) > SKIPPED_SHOWN else ""
+        rows.append(("skipped", f"{reason}: {', '.join(files[:SKIPPED_SHOWN])}{more}"))
+    return [f"{label:10} {value}" for label, value in rows if value]

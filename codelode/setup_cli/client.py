@@ -1,0 +1,73 @@
+"""The command line's MCP client. It speaks the revision without a handshake, so a call is one round trip."""
+
+import json
+import os
+import time
+from typing import Any
+
+from codelode import __version__
+from codelode.contract import paths
+from codelode.contract.connection import START_TIMEOUT_S, connect, dial, encode, greet, try_lock
+from codelode.contract.errors import Code, CodelodeError
+
+_ENVELOPE = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientInfo": {"name": "codelode", "version": __version__},
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+
+
+class Client:
+    def __init__(self, project: str) -> None:
+        self._connection = connect(project, admin=True)
+        self._replies = self._connection.makefile("rb")
+        self._calls = 0
+
+    def call(self, tool: str, **arguments: Any) -> str:
+        self._calls += 1
+        parameters = {"name": tool, "arguments": arguments, "_meta": _ENVELOPE}
+        request = {"jsonrpc": "2.0", "id": self._calls, "method": "tools/call", "params": parameters}
+        try:
+            self._connection.sendall(encode(request))
+            reply = json.loads(self._replies.readline())
+        except (ConnectionError, ValueError):
+            next_step = f"Try again, or see {paths.log_file()}."
+            raise CodelodeError(Code.DAEMON_UNAVAILABLE, "the daemon exited before it answered", next_step) from None
+        if "error" in reply:
+            raise CodelodeError(
+                Code.INTERNAL, f"the daemon refused the call: {reply['error']['message']}", "Check the arguments."
+            )
+        text: str = reply["result"]["content"][0]["text"]
+        if reply["result"].get("isError"):
+            raise error_from(text)
+        return text
+
+    def data(self, tool: str, **arguments: Any) -> dict[str, Any]:
+        return dict(json.loads(self.call(tool, format="json", **arguments)))
+
+
+def error_from(text: str) -> CodelodeError:
+    code, _, message = text.partition(": ")
+    return CodelodeError(Code.__members__.get(code, Code.INTERNAL), message, "")
+
+
+def stop_daemon() -> bool:
+    """Returns once it has exited; False if none ran. It is asked through the socket, so no process id is trusted."""
+    deadline, asked = time.monotonic() + 2 * START_TIMEOUT_S, None
+    while (lock := try_lock()) is None:
+        if not asked and (connection := dial()):
+            with connection:
+                asked = greet(connection, {"stop": True}).get("pid")
+        elif asked and _lock_holder() != str(asked):
+            return True
+        if time.monotonic() > deadline:
+            raise CodelodeError(Code.DAEMON_UNAVAILABLE, "the daemon did not stop", f"See {paths.log_file()}.")
+        time.sleep(0.01)
+    os.close(lock)
+    return bool(asked)
+
+
+def _lock_holder() -> str:
+    """Changes when a busy client has started the next daemon before we saw the lock free."""
+    with open(paths.lock_file()) as file:
+        return file.read()

@@ -1,0 +1,77 @@
+"""Runs the command that the arguments name, and returns its exit status."""
+
+import argparse
+import os
+
+from codelode.contract import paths
+from codelode.contract.display import as_json
+from codelode.contract.project import resolve_project
+from codelode.contract.tools import TOOLS, bad_argument
+from codelode.setup_cli.arguments import build_parser
+from codelode.setup_cli.client import Client, stop_daemon
+
+
+def run(argv: list[str]) -> int:
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if (arguments.remove or arguments.no_service) and not arguments.setup:
+        raise bad_argument("--remove and --no-service belong to --setup", "Add --setup.")
+    if arguments.setup and arguments.command:
+        raise bad_argument("--setup takes no command", "Run them one after the other.")
+    match arguments.command:
+        case None if arguments.setup:
+            from codelode.setup_cli.setup import set_up, undo_setup
+
+            (undo_setup if arguments.remove else set_up)(resolve_project(arguments.project), not arguments.no_service)
+        case None:
+            parser.print_help()
+        case "mcp":
+            from codelode.mcp_shim.relay import serve_stdio
+
+            serve_stdio(resolve_project(arguments.project))
+        case "daemon":
+            _daemon(arguments.action)
+        case "service":
+            from codelode.setup_cli.service import install_service, uninstall_service
+
+            print(install_service() if arguments.action == "install" else uninstall_service())
+        case "doctor":
+            from codelode.setup_cli.doctor import doctor
+
+            return doctor(resolve_project(arguments.project), arguments.format == "json")
+        case "bench":
+            from codelode.setup_cli.bench import bench
+
+            bench(resolve_project(arguments.project), arguments.queries, arguments.count, arguments.format == "json")
+        case _:
+            _call_tool(arguments)
+    return 0
+
+
+def _call_tool(arguments: argparse.Namespace) -> None:
+    tool = TOOLS[arguments.command]
+    given = {
+        p.name: " ".join(value) if p.required else value
+        for p in tool.parameters
+        if (value := getattr(arguments, p.name)) is not None
+    }
+    tool.checked(given)
+    client = Client(resolve_project(arguments.project))
+    reply = client.call(tool.name, **given)
+    if getattr(arguments, "wait", False):
+        from codelode.setup_cli.progress import wait_for
+
+        status = wait_for(client, "ready")
+        reply = as_json(status) if arguments.format == "json" else client.call("status")
+    print(reply)
+
+
+def _daemon(action: str) -> None:
+    if action == "run":
+        command = paths.module_command("codelode.daemon")
+        os.execv(command[0], command)
+    elif action == "start":
+        Client("/")
+        print("the daemon is running")
+    else:
+        print("the daemon has stopped" if stop_daemon() else "no daemon is running")

@@ -1,0 +1,107 @@
+"""`codelode doctor`: checks each part that a search depends on, and registers no project in doing so."""
+
+import shutil
+from collections.abc import Callable
+
+from codelode import __version__
+from codelode.contract import paths
+from codelode.contract.display import as_json, as_text, counted
+from codelode.contract.environment import recall_environment
+from codelode.contract.errors import explained
+from codelode.contract.project import check_project
+from codelode.contract.settings import load_settings
+from codelode.setup_cli.client import Client
+from codelode.setup_cli.mcp_json import McpJson
+from codelode.setup_cli.service import service_manager
+
+Finding = tuple[str, str]  # ok, note or fail; and the detail.
+MIN_FREE_BYTES = 500_000_000
+
+
+def doctor(project: str, in_json: bool) -> int:
+    checks: dict[str, Callable[[], Finding]] = {
+        "git": _git,
+        "settings": _settings,
+        "disk": _disk,
+        "daemon": lambda: _daemon(project),
+        "model": lambda: _model(project),
+        "service": _service,
+        "project": lambda: _project(project),
+        ".mcp.json": lambda: _entry(project),
+    }
+    results = []
+    for name, check in checks.items():
+        try:
+            verdict, detail = check()
+        except Exception as error:
+            problem = explained(error)
+            verdict, detail = "fail", f"{problem.cause}. {problem.next_step}"
+        results.append({"check": name, "verdict": verdict, "detail": detail})
+    healthy = all(result["verdict"] != "fail" for result in results)
+    lines = ["{verdict:5} {check:10} {detail}".format(**result) for result in results]
+    print(as_json({"ok": healthy, "checks": results}) if in_json else as_text(lines))
+    return 0 if healthy else 1
+
+
+def _git() -> Finding:
+    path = shutil.which("git")
+    return ("ok", path) if path else ("fail", "git was not found. Install it: it lists a project's files.")
+
+
+def _settings() -> Finding:
+    recall_environment()
+    load_settings()
+    return "ok", paths.settings_file()
+
+
+def _disk() -> Finding:
+    free = shutil.disk_usage(paths.private_dir(paths.cache_dir())).free
+    detail = f"{free / 1e9:.1f} GB free at {paths.cache_dir()}"
+    return ("ok", detail) if free > MIN_FREE_BYTES else ("fail", f"only {detail}. Free some space.")
+
+
+def _daemon(project: str) -> Finding:
+    info = Client(project).data("info")
+    if info["version"] != __version__:
+        return "fail", f"it is version {info['version']} and this is {__version__}. Run `codelode daemon stop`."
+    return "ok", f"version {info['version']}, process {info['pid']}, SQLite {info['sqlite']}"
+
+
+def _model(project: str) -> Finding:
+    info = Client(project).data("info")
+    if info["model_error"]:
+        return "fail", info["model_error"]
+    if info["model_state"] != "ready":
+        return "note", f"{info['model']} is {info['model_state']}; keyword search works meanwhile"
+    return "ok", f"{info['model']} on {info['device']}" + (f" ({info['why_no_gpu']})" if info["why_no_gpu"] else "")
+
+
+def _service() -> Finding:
+    manager = service_manager()
+    if paths.custom_home() or not manager.files[0].exists():
+        return "note", "not installed; the first client starts the daemon"
+    if not manager.is_active():
+        return "note", f"installed, but {manager.name} is not running it. Run `codelode service install`."
+    return "ok", f"run by {manager.name}"
+
+
+def _project(project: str) -> Finding:
+    check_project(project)
+    client = Client(project)
+    if project not in [entry["path"] for entry in client.data("list")["projects"]]:
+        return "note", f"{project} is not indexed yet. Run `codelode --setup`."
+    status = client.data("status")
+    if status["error"]:
+        return "fail", status["error"]
+    if status["why_polling"]:
+        return "note", f"each search checks the tree, because {status['why_polling']}"
+    return "ok", f"{project}: {status['state']}, {counted(status['files'], 'file')}"
+
+
+def _entry(project: str) -> Finding:
+    command = McpJson(project).entry.get("command")
+    if not command:
+        return "note", "it has no codelode entry. Run `codelode --setup` to add one."
+    if not shutil.which(str(command)):
+        return "fail", f"it starts {command}, which does not exist. Run `codelode --setup`."
+    return "ok", f"starts {command}"
