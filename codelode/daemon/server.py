@@ -43,6 +43,8 @@ async def serve(listener: socket.socket, projects: Projects) -> None:
                 stopping.set()
             elif hello:
                 await _converse(Handlers(projects, hello["project"], bool(hello.get("admin"))), _Wire(reader, writer))
+        except asyncio.CancelledError:
+            pass  # The daemon is stopping; asyncio would log this as a failure.
         except Exception:
             log.exception("a connection failed")
         finally:

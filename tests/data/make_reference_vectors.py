@@ -30,10 +30,15 @@ TEXTS = [
 model = sentence_transformers.SentenceTransformer(NAME, revision=REVISION, model_kwargs={"dtype": torch.float32})
 model.max_seq_length = MAX_TOKENS
 vectors = model.encode(TEXTS, normalize_embeddings=True)
+reranker = sentence_transformers.CrossEncoder(
+    "cross-encoder/ms-marco-MiniLM-L6-v2", revision="233902d25c440f23af6f7d6e94d2946bac0bee0a", max_length=256
+)
+logits = reranker.predict([(TEXTS[1], text) for text in TEXTS], activation_fn=torch.nn.Identity())
 reference = {
     "made_with": f"sentence-transformers {sentence_transformers.__version__}",
     "fingerprint": f"{NAME}@{REVISION}/{MAX_TOKENS}",
     "texts": TEXTS,
+    "logits": [round(float(logit), 3) for logit in logits],
     "vectors": [[round(float(x), 5) for x in vector] for vector in vectors],
 }
 Path(__file__).with_name("reference_vectors.json").write_text(json.dumps(reference) + "\n")

@@ -9,7 +9,8 @@ _VALUE = r"(?=[^\s\"']*\d)(?=[^\s\"']*[A-Za-z])[\w+/=.~!@#%^&*-]{16,}"
 _TOKENS = [
     re.compile(pattern)
     for pattern in (
-        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:(?!-----)[\s\S]){0,400}?[A-Za-z0-9+/]{32}(?:(?!-----)[\s\S]){0,20000})-----END",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r"((?:(?!-----)[\s\S]){0,400}?[A-Za-z0-9+/]{32}(?:(?!-----)[\s\S]){0,20000})-----END",
         r"gh[pousr]_([A-Za-z0-9]{30,})",
         r"github_pat_(\w{30,})",
         r"glpat-([\w-]{20,})",

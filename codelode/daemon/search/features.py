@@ -18,7 +18,7 @@ from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores
 from codelode.daemon.store.schema import card_of, file_of
 
 GROUPS = {
-    "chunk keywords": ("bm25", "coverage", "phrase", "best_in_file"),
+    "chunk keywords": ("bm25", "coverage", "phrase", "literal", "best_in_file"),
     "file keywords": ("file_bm25", "path_bm25", "names_bm25", "file_best_bm25", "file_mass"),
     "symbols": (
         "defines",
@@ -118,6 +118,7 @@ class _Describer:
             "bm25": bm25,
             "coverage": sum(share for term, share in self.share.items() if f" {term} " in text),
             "phrase": sum(pair in text for pair in self.pairs) / max(2, len(self.pairs)),
+            "literal": self.query.text in chunk.text,
             "best_in_file": bm25 > 0 and bm25 == self.bm25_by_file[file_of(chunk.id)][0],
             **(self.defined.get(chunk.id) or self._definitions(chunk.id)),
             "name_in_query": self.in_query(_parts(chunk.name.rpartition(".")[2])),

@@ -1,5 +1,6 @@
 """One search: choose the lane, retrieve, rank, rerank if asked, and confirm the hits on disk."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.passages import passage
+from codelode.daemon.parsing.terms import terms
 from codelode.daemon.search.advice import advice
-from codelode.daemon.search.features import COSINE_SCALE, FEATURES, describe
+from codelode.daemon.search.features import FEATURES, describe
 from codelode.daemon.search.filters import allowed_files
 from codelode.daemon.search.grep import grep
 from codelode.daemon.search.hits import Answer, Disk, Hit
@@ -64,6 +66,8 @@ class Search:
         if request.mode == "regex" or request.query.startswith("regex:"):
             limit = request.limit or DEFAULT_REGEX_LIMIT
             self.answer = grep(self.reader, self.disk, request.query.removeprefix("regex:"), within, limit)
+        elif not terms(request.query).strip():  # Such as `<=>`: no word to look up, so it is meant literally.
+            self.answer = grep(self.reader, self.disk, re.escape(request.query.strip()), within, self.limit)
         else:
             self._rank(self._chunk_at(root), within)
         if request.context:
@@ -89,12 +93,10 @@ class Search:
         query = analyse(origin.text if origin else self.request.query)
         evidence = self.retrieve(query, within, origin)
         if origin:
-            evidence.chunks.pop(origin.id, None)
+            evidence.chunks = {i: chunk for i, chunk in evidence.chunks.items() if not _is_beside(chunk, origin)}
         chunks, features = list(evidence.chunks.values()), describe(query, evidence)
-        if evidence.cosines and (origin or self.request.mode == "semantic"):
-            scores = (features[:, FEATURES.index("cosine")] * (100 / COSINE_SCALE)).tolist()
-        else:
-            scores = scores_of(lane_of(query, evidence), features)
+        is_semantic = self.request.mode == "semantic" and evidence.cosines
+        scores = scores_of("semantic" if is_semantic else "similar" if origin else lane_of(query, evidence), features)
         if self.request.rerank:
             self._rerank(query, evidence, chunks, scores)
         order = list(diverse_order([chunk.id for chunk in chunks], scores))
@@ -201,6 +203,11 @@ def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: f
             hit.flags *= symbol.name == chunk.name
             hit.kind, hit.name, hit.focus_line = symbol.kind, symbol.name, symbol.line
     return hit
+
+
+def _is_beside(chunk: ChunkRow, origin: ChunkRow) -> bool:
+    """The origin's own parts and its file's imports resemble it, but are not what similar code means."""
+    return file_of(chunk.id) == file_of(origin.id) and chunk.name in ("", origin.name)
 
 
 def _defines_it(evidence: Evidence) -> bool:

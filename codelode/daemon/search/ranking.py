@@ -15,7 +15,11 @@ from codelode.daemon.store.schema import file_of
 
 REPEAT_COST = 1.5  # What a chunk's score loses for each better hit in its file.
 _FITTED = json.loads((resources.files("codelode.daemon.search") / "weights.json").read_bytes())
-WEIGHTS = {lane: np.array([weights.get(name, 0) for name in FEATURES], np.float32) for lane, weights in _FITTED.items()}
+_CHOSEN = {"semantic": {"cosine": 5}, "similar": {"cosine": 2, "bm25": 3, "coverage": 3}}
+WEIGHTS = {
+    lane: np.array([weights.get(name, 0) for name in FEATURES], np.float32)
+    for lane, weights in (_FITTED | _CHOSEN).items()
+}
 
 
 def lane_of(query: Query, evidence: Evidence) -> str:

@@ -1,0 +1,78 @@
+"""Turns labelled queries into candidates with features, through the product's own retrieval."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from codelode.contract import paths
+from codelode.daemon.search.advice import strength
+from codelode.daemon.search.features import describe
+from codelode.daemon.search.pipeline import Models, Request, Search
+from codelode.daemon.search.query import analyse
+from codelode.daemon.search.ranking import diverse_order, lane_of, scores_of
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.store.schema import file_of
+from codelode.models.loader import embedder_loader, reranker_loader
+from codelode.setup_cli.bench import covers, ndcg
+
+LABELLED = {"semantic", "architecture", "symbol"}
+
+
+@dataclass
+class Example:
+    repository: str
+    category: str  # labelled, commit or paraphrase
+    mode: str
+    lane: str
+    query: str
+    targets: list
+    ids: list
+    places: list
+    features: np.ndarray
+    strength: tuple
+
+    @property
+    def relevant(self):
+        """[targets, candidates]"""
+        return np.array([[covers(place, target) for place in self.places] for target in self.targets], bool)
+
+    def ndcg(self, scores, **options):
+        order = diverse_order(self.ids, list(scores), **options)
+        return ndcg([self.places[position] for position, _ in order], self.targets)
+
+
+def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
+    """With `shift`, each repository gets the questions of another, which it cannot answer."""
+    models = Models(embedder_loader("auto"), reranker_loader())
+    query_sets = [json.loads(Path(path).read_text()) for path in sets]
+    examples = []
+    for number, query_set in enumerate(query_sets):
+        index = ProjectIndex(Path(paths.index_dir(str((corpora / query_set["name"]).resolve()))))
+        with index.reading() as reader:
+            if not reader.file_count() or reader.embedding_counts()[1]:
+                raise SystemExit(f"Run `codelode reindex --wait --project {corpora / query_set['name']}` first.")
+            for entry in query_sets[(number + shift) % len(query_sets)]["queries"]:
+                examples += [_example(reader, models, query_set["name"], entry, mode) for mode in modes]
+        index.database.close()
+    return examples
+
+
+def _example(reader, models, repository, entry, mode):
+    query = analyse(entry["query"])
+    evidence = Search(reader, None, models, Request(entry["query"], mode, limit=10)).retrieve(query, None)
+    features, lane = describe(query, evidence), lane_of(query, evidence)
+    best = features[[position for position, _ in diverse_order(list(evidence.chunks), scores_of(lane, features))][:5]]
+    return Example(
+        repository,
+        "labelled" if entry["category"] in LABELLED else entry["category"],
+        mode,
+        lane,
+        entry["query"],
+        entry["targets"],
+        list(evidence.chunks),
+        [(evidence.files[file_of(c.id)].path, c.start_line, c.end_line) for c in evidence.chunks.values()],
+        features,
+        strength(evidence, best) if len(best) else (0, 0),
+    )

@@ -1,0 +1,16 @@
+import runpy
+from dataclasses import fields
+
+from conftest import REPOSITORY
+
+from codelode.contract.settings import Settings
+
+
+def test_the_tool_reference_is_current():
+    reference = runpy.run_path(REPOSITORY / "docs/make_reference.py")["reference"]
+    assert (REPOSITORY / "docs/tools.md").read_text() == reference(), "run docs/make_reference.py"
+
+
+def test_every_setting_is_documented():
+    page = (REPOSITORY / "docs/configuration.md").read_text()
+    assert [field.name for field in fields(Settings) if f"| `{field.name}` |" not in page] == []
