@@ -64,15 +64,17 @@ def test_an_agent_does_not_notice_a_killed_daemon(user, tmp_path):
     assert wait_until(lambda: not set(old) & set(processes_of(user)))
 
 
-def test_a_corrupt_index_is_rebuilt(user, tmp_path):
+def test_a_corrupt_index_and_cache_are_rebuilt(user, tmp_path):
     agent = user.agent(write(tmp_path, SHOP))
     agent.wait()
-    for keep in (0, 20_000):
+    for keep in (0, 8192, 20_000):
         user.run("daemon", "stop")
-        file = next(user.home.glob("indexes/*/*.sqlite"))
-        data = file.read_bytes()
-        file.write_bytes(data[:keep] + b"\xff" * (len(data) - keep))
+        for file in user.home.rglob("*.sqlite"):
+            data = file.read_bytes()
+            file.write_bytes(data[:keep] + b"\xff" * (len(data) - keep))
+        assert user.data("list")["projects"][0]["state"] != "error"
         assert agent.paths("apply_coupon")[0] == "shop/cart.py"
+        assert agent.wait()["vectors"]["computed"] > 10
 
 
 def test_full_and_clear_rebuild_the_same_index(open_project):
@@ -80,6 +82,7 @@ def test_full_and_clear_rebuild_the_same_index(open_project):
     before = agent.wait()["chunks"], agent.paths(QUESTION)
     agent.text("reindex", full=True)
     assert agent.data("search", query="apply_coupon")["results"][0]["path"] == "shop/cart.py"
+    assert "expires_at" in agent.text("read", target="apply_coupon")
     assert (agent.wait()["chunks"], agent.paths(QUESTION)) == before
     agent.text("reindex", clear=True)
     assert (agent.wait()["chunks"], agent.paths(QUESTION)) == before
@@ -196,3 +199,21 @@ def test_no_library_leaves_telemetry_behind(user, tmp_path):
     user.run("daemon", "stop")
     assert sorted(path.name for path in tmp_path.glob("*")) == ["cache", "project"]
     assert [path.name for path in tmp_path.glob("cache/*")] == ["codelode"]
+
+
+@pytest.mark.parametrize(("version", "replaced"), [("0.0.1", True), ("99.0.0", False)])
+def test_only_an_older_daemon_is_replaced(user, version, replaced):
+    script = f"import codelode; codelode.__version__ = '{version}'; import codelode.daemon.__main__ as m; m.main()"
+    with subprocess.Popen([sys.executable, "-c", script], env=user.environment) as daemon:
+        try:
+            wait_until((user.home / "daemon.sock").exists)
+            assert (user.data("info")["pid"] != daemon.pid) == replaced
+        finally:
+            daemon.terminate()
+
+
+def test_patterns_given_at_the_same_time_are_all_remembered(regular, tmp_path):
+    patterns = [f"d{number}/" for number in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda pattern: regular.run("reindex", "--ignore", pattern, cwd=tmp_path), patterns))
+    assert sorted(regular.data("status", cwd=tmp_path)["ignore"]) == patterns

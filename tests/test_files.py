@@ -52,7 +52,15 @@ def test_submodules_and_nested_clones_are_indexed_but_not_worktrees(open_project
 
 def test_a_folder_inside_a_repository_can_be_the_project(regular, tmp_path):
     commit(
-        write(tmp_path, {".gitignore": "*.log\nout/\n", "app/a.py": "x = 1\n", "app/a.log": "x\n", "out/b.py": "x\n"})
+        write(
+            tmp_path,
+            {
+                ".gitignore": "out/\napp/*\n!app/a.*\n*.log\n",
+                "app/a.py": "x = 1\n",
+                "app/a.log": "x\n",
+                "out/b.py": "x\n",
+            },
+        )
     )
     for folder, expected in (("app", ["a.py"]), ("out", ["b.py"])):
         regular.run("reindex", "--wait", "--project", tmp_path / folder)
@@ -187,6 +195,11 @@ def test_credentials_are_masked_in_replies_and_on_disk(user, tmp_path):
         ("password: q8Zr2mX9vK4nT7bW1", "password: [masked]"),
         ("postgres://app:hunter2hunter@db/x", "postgres://app:[masked]@db/x"),
         ("id = 'AKIA" + "Q7" * 8 + "'", "id = 'AKIA[masked]'"),
+        ("DB_PASSWORD=summer2024holiday # prod", "DB_PASSWORD=[masked] # prod"),
+        ("export API_KEY=q8Zr2mX9vK4nT7bW1;", "export API_KEY=[masked];"),
+        (r'"api_key = \"q8Zr2mX9vK4nT7bW1\"\n",', r'"api_key = \"[masked]\"\n",'),
+        ("token = base64UrlEncodedToken", None),
+        ('csrf_token = "X-CSRF-Token-Header-v2"', None),
         ("token = self.next_token_of_kind_2", None),
         ("password = read_password(prompt)", None),
         ('secret = "change-me-in-production"', None),

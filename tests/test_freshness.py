@@ -219,3 +219,23 @@ def test_without_a_barrier_each_refresh_stats_the_tree(tmp_path, monkeypatch, si
         indexer.close()
         parsers.close()
         index.database.close()
+
+
+def test_a_tracked_folder_stays_watched_when_it_becomes_ignored(open_project, tmp_path):
+    agent = open_project(root=commit(write(tmp_path, {"sub/gen/a.py": "x = 1\n"})))
+    agent.wait()
+    write(tmp_path, {"sub/.gitignore": "gen/\n"})
+    assert agent.files() == {"sub/.gitignore", "sub/gen/a.py"}
+    write(tmp_path, {"sub/gen/a.py": NEW})
+    assert defined_in(agent, "brand_new_thing") == ["sub/gen/a.py"]
+
+
+def test_read_finds_a_pending_symbol_or_says_that_it_is_pending(open_project):
+    agent = open_project(SHOP)
+    agent.wait()
+    write(agent.root, {"big.py": "def filler():\n    return 1\n" * 30_000 + NEW})
+    try:
+        assert "def brand_new_thing" in agent.text("read", target="brand_new_thing")
+    except ToolError as error:
+        assert "pending" in str(error)
+    agent.text("reindex", ignore=["big.py"])

@@ -281,3 +281,24 @@ def test_read_names_other_definitions_and_near_names(open_project):
 def test_bad_arguments_are_explained(shop, arguments, cause):
     with pytest.raises(ToolError, match=f"BAD_ARGUMENT: .*{cause}"):
         shop.text("search", **arguments)
+
+
+def test_near_misses_are_not_passed_off_as_the_name(shop):
+    for query in ("apply_coupons", "Nope.apply_coupon", "expires_ats"):
+        assert shop.search(query)["notices"] == [f"no such identifier: {query}; nearest follow"]
+    assert shop.search("coupon.expires_at")["notices"] == []
+    with pytest.raises(ToolError, match="no indexed file"):
+        shop.text("search", query="nofile.py:3")
+
+
+def test_a_line_too_long_for_the_budget_keeps_its_place(open_project):
+    agent = open_project({"long.py": "x = [" + "1, " * 1200 + "]\n", "empty.py": ""})
+    agent.wait()
+    reply = agent.text("read", target="long.py", max_tokens=100)
+    assert (reply.startswith("long.py:1-1\n  1  x = [1, "), reply.endswith("…\ncut to max_tokens"), len(reply)) == (
+        True,
+        True,
+        300,
+    )
+    assert agent.text("read", target="empty.py") == "empty.py:1-1\n  1"
+    assert agent.search(r"regex:\d{200}|\w{100}|.{120}")["total"] == 1

@@ -42,11 +42,12 @@ def test_a_file_that_setup_made_is_removed_again(regular, shop, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_users_own_additions_are_kept_in_any_encoding(regular, tmp_path, encoding):
-    own = {"command": "old", "alwaysLoad": True, "env": {"A": "ü"}}
+    own = {"command": "old", "args": ["mcp", "--project", "x"], "alwaysLoad": True, "env": {"A": "ü"}}
     (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"codelode": own}}, ensure_ascii=False), encoding)
     regular.run("--setup", cwd=tmp_path)
     entry = json.loads((tmp_path / ".mcp.json").read_text())["mcpServers"]["codelode"]
     assert (entry["command"], entry["alwaysLoad"], entry["env"]["A"]) == (COMMAND, True, "ü")
+    assert entry["args"] == own["args"]
 
 
 @pytest.mark.parametrize("content", ["{broken", "// note\n{}", "[]", '{"mcpServers": []}', '{"a": 1, "a": 2}'])
@@ -125,10 +126,12 @@ def test_bench_scores_commit_subjects_and_query_files(regular, tmp_path):
     report = regular.data("bench", cwd=root)
     assert (report["queries"], report["codelode"]["ndcg_at_10"]) == (1, 1)
     assert not shutil.which("rg") or report["ripgrep"]["ndcg_at_10"] == 1
-    write(tmp_path, {"q.json": json.dumps({"queries": [{"query": "coupon", "targets": [{"path": "absent.py"}]}]})})
-    assert regular.data("bench", tmp_path / "q.json", cwd=root)["codelode"]["ndcg_at_10"] == 0
+    write(tmp_path, {"q.json": json.dumps({"queries": [{"query": "coupon", "targets": [{"path": "./auth/hash.go"}]}]})})
+    assert regular.data("bench", tmp_path / "q.json", cwd=root)["codelode"]["ndcg_at_10"] < 0.7
     write(tmp_path, {"q.json": '{"queries": [{"query": "coupon"}]}'})
-    assert "no query file" in regular.fails("bench", tmp_path / "q.json", cwd=root)
+    assert "query 1 in" in regular.fails("bench", tmp_path / "q.json", cwd=root)
+    write(tmp_path, {"q.json": '{"queries": [{"query": "coupon", "targets": [{"path": "typo.py"}]}]}'})
+    assert "typo.py, which does not exist" in regular.fails("bench", tmp_path / "q.json", cwd=root)
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
     for number, query_set in enumerate(query_sets):
         index = ProjectIndex(Path(paths.index_dir(str((corpora / query_set["name"]).resolve()))))
         with index.reading() as reader:
-            if not reader.file_count() or reader.embedding_counts()[1]:
+            if not reader.file_count() or ("auto" in modes and reader.has_unembedded()):
                 raise SystemExit(f"Run `codelode reindex --wait --project {corpora / query_set['name']}` first.")
             for entry in query_sets[(number + shift) % len(query_sets)]["queries"]:
                 examples += [_example(reader, models, query_set["name"], entry, mode) for mode in modes]

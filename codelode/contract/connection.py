@@ -22,10 +22,40 @@ def connect(project: str, *, admin: bool = False) -> socket.socket:
     """`admin` opens the tools that are for the command line only."""
     for _ in range(MAX_STARTS):  # A daemon that is shutting down accepts and then hangs up.
         connection = dial() or _start_daemon()
-        if greet(connection, {"project": project, "admin": admin}):
+        greeting = greet(connection, {"project": project, "admin": admin})
+        if greeting and not _is_outdated(greeting["version"]):
             return connection
         connection.close()
+        if greeting:  # After an upgrade it would start parser processes from the new code.
+            stop_daemon()
     raise _cannot_start(_last_log_line())
+
+
+def stop_daemon() -> bool:
+    """Returns once it has exited; False if none ran. It is asked through the socket, so no process id is trusted."""
+    deadline, asked = time.monotonic() + 2 * START_TIMEOUT_S, None
+    while (lock := try_lock()) is None:
+        if not asked and (connection := dial()):
+            with connection:
+                asked = greet(connection, {"stop": True}).get("pid")
+        elif asked and _lock_holder() != str(asked):
+            return True
+        if time.monotonic() > deadline:
+            raise CodelodeError(Code.DAEMON_UNAVAILABLE, "the daemon did not stop", f"See {paths.log_file()}.")
+        time.sleep(0.01)
+    os.close(lock)
+    return bool(asked)
+
+
+def _lock_holder() -> str:
+    """Changes when a busy client has started the next daemon before we saw the lock free."""
+    with open(paths.lock_file()) as file:
+        return file.read()
+
+
+def _is_outdated(version: str) -> bool:
+    theirs, ours = ([int(part) for part in text.split(".") if part.isdecimal()] for text in (version, __version__))
+    return theirs < ours
 
 
 def dial() -> socket.socket | None:

@@ -5,15 +5,16 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pathspec import GitIgnoreSpec
 
 from codelode import __version__
 from codelode.contract import paths
 from codelode.contract.display import as_json, as_text, counted
-from codelode.contract.project import check_project
+from codelode.contract.errors import CodelodeError
 from codelode.contract.tools import TOOLS, bad_argument
 from codelode.daemon.projects import Project, Projects
 from codelode.daemon.registry import Choices
@@ -22,10 +23,12 @@ from codelode.daemon.search.locating import read_target
 from codelode.daemon.search.pipeline import Request, Search
 from codelode.daemon.search.replies import render
 from codelode.daemon.status import status_lines, status_of
-from codelode.daemon.store.database import SQLITE_VERSION, ClosedError, is_corruption
+from codelode.daemon.store.database import SQLITE_VERSION
 from codelode.daemon.store.reader import Reader
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.models.catalog import EMBEDDER
+
+T = TypeVar("T")
 
 
 class Handlers:
@@ -39,68 +42,66 @@ class Handlers:
         if name not in self.tools:
             raise bad_argument(f"there is no tool {name[:40]!r}", f"Use one of {', '.join(self.tools)}.")
         handler: Callable[..., str] = getattr(self, f"_{name}")
-        checked = self.tools[name].checked(arguments)
-        try:
-            return handler(**checked)
-        except Exception as error:
-            if is_corruption(error):
-                self.projects.drop_index(self.root)
-            elif not isinstance(error, ClosedError):  # Another client reopened the project meanwhile.
-                raise
-        return handler(**checked)
+        return handler(**self.tools[name].checked(arguments))
 
     def _search(self, mode: str | None, format: str, max_tokens: int | None, **options: Any) -> str:
-        started, project = time.perf_counter(), self._project()
-        request = Request(mode=mode or self.projects.settings.mode, **options)
-        answer = _answer(
-            project, lambda reader, disk: Search(reader, disk, self.projects.models, request).run(self.root)
-        )
-        reply = render(answer, format, max_tokens, whole=request.context is not None)
-        project.searches += 1
-        project.search_times_ms.append(1000 * (time.perf_counter() - started))
-        if answer.is_partly_embedded:
-            project.prefer([hit.file.path for hit in answer.hits[:3]])
-        return reply
+        started, request = time.perf_counter(), Request(mode=mode or self.projects.settings.mode, **options)
+
+        def search(project: Project) -> str:
+            answer = _answer(
+                project, lambda reader, disk: Search(reader, disk, self.projects.models, request).run(self.root)
+            )
+            reply = render(answer, format, max_tokens, whole=request.context is not None)
+            project.searches += 1
+            project.search_times_ms.append(1000 * (time.perf_counter() - started))
+            if answer.is_partly_embedded:
+                project.prefer([hit.file.path for hit in answer.hits[:3]])
+            return reply
+
+        return self._using(search)
 
     def _read(self, target: str, context: int, format: str, max_tokens: int) -> str:
-        answer = _answer(self._project(), lambda reader, disk: read_target(reader, disk, self.root, target, context))
-        return render(answer, format, max_tokens, whole=True)
+        find = partial(read_target, root=self.root, target=target, context=context)
+        return render(self._using(partial(_answer, find=find)), format, max_tokens, whole=True)
 
     def _status(self, format: str) -> str:
-        status = status_of(self._project(), self.projects.models)
+        status = self._using(partial(status_of, models=self.projects.models))
         return _reply(format, status, status_lines(status))
 
     def _reindex(
         self, full: bool, clear: bool, extensions: list[str] | None, ignore: list[str] | None, format: str
     ) -> str:
-        check_project(self.root)
-        choices = _extended(self.projects.registry.get(self.root, Choices()), extensions or [], ignore or [])
-        self.projects.remember(self.root, choices)
+        choices = self.projects.revise(self.root, partial(self._extended, extensions or [], ignore or []))
         if clear:
             self.projects.drop_index(self.root)
-        project = self._project()
-        if full:
-            project.indexer.distrust()
-        project.indexer.report("")
-        project.feed.retry_at = 0
         self.projects.models.embedder.retry()
-        remembered = {
-            "ignoring": choices.ignore,
-            "indexing": [f"{key}={value}" for key, value in choices.extensions.items()],
-        }
-        notes = [f"{label} {' '.join(values)}" for label, values in remembered.items() if values]
+        self._using(lambda project: project.reindex(full))
         return _reply(
-            format,
-            {"started": True, **asdict(choices)},
-            ["reindexing has started; `status` shows its progress", *notes],
+            format, {"started": True, **asdict(choices)}, ["reindexing has started; `status` shows its progress"]
         )
+
+    def _extended(self, extensions: list[str], ignore: list[str], choices: Choices) -> Choices:
+        try:
+            GitIgnoreSpec.from_lines(ignore)
+        except ValueError as error:
+            raise bad_argument(f"`ignore` has a bad pattern: {error}", "Use gitignore syntax.") from None
+        patterns = list(choices.ignore)
+        for pattern in ignore:
+            if pattern.startswith("!") and pattern[1:] in patterns:
+                patterns.remove(pattern[1:])
+            else:
+                patterns = [*(other for other in patterns if other != pattern), pattern]
+        mapped = {extension: language for extension, _, language in (entry.partition("=") for entry in extensions)}
+        present = self.projects.extensions | choices.extensions
+        return Choices(patterns, choices.extensions | checked_extensions(mapped, present))
 
     def _list(self, format: str) -> str:
         entries = []
         for root in sorted(self.projects.registry):
-            status: dict[str, Any] = {"state": "missing", "files": 0, "chunks": 0}
-            if os.path.isdir(root):
-                status = status_of(self.projects.get(root), self.projects.models)
+            try:
+                status = self.projects.using(root, partial(status_of, models=self.projects.models))
+            except CodelodeError:
+                status = {"state": "error" if os.path.isdir(root) else "missing", "files": 0, "chunks": 0}
             size = sum(file.stat().st_size for file in Path(paths.index_dir(root)).glob("*"))
             entries.append(
                 {"path": root, **{key: status[key] for key in ("state", "files", "chunks")}, "index_bytes": size}
@@ -145,41 +146,32 @@ class Handlers:
         }
         return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in shown.items() if value])
 
-    def _project(self) -> Project:
-        project = self.projects.get(self.root)
-        project.feed.last_used = time.monotonic()
-        return project
+    def _using(self, work: Callable[[Project], T]) -> T:
+        self.projects.get(self.root).feed.last_used = time.monotonic()
+        return self.projects.using(self.root, work)
 
 
 def _answer(project: Project, find: Callable[[Reader, Disk], Answer]) -> Answer:
     """Refresh, find, and own up to whatever is not indexed yet."""
     backlog, disk = project.refresh(), Disk(project.source, project.indexer.report)
+    error = project.indexer.error
+
+    def pending() -> list[str]:
+        if error:
+            return [f"changes are pending, because indexing fails: {error}"]
+        if count := (backlog.files if backlog else 0) + len(disk.stale):
+            return [f"{counted(count, 'file')} still pending"]
+        return ["a check of the tree is still pending"] if backlog else []
+
     with project.index.reading() as reader:
-        if (error := project.indexer.error) and not reader.file_count():
+        if error and not reader.file_count():
             raise error
-        answer = find(reader, disk)
-    if error:
-        answer.notices.insert(0, f"changes are pending, because indexing fails: {error}")
-    elif count := backlog.files + len(disk.stale):
-        answer.notices.insert(0, f"{counted(count, 'file')} still pending")
-    elif backlog:
-        answer.notices.insert(0, "a check of the tree is still pending")
+        try:
+            answer = find(reader, disk)
+        except CodelodeError as failure:  # What was not found may only be waiting.
+            raise CodelodeError(failure.code, "; ".join([failure.cause, *pending()]), failure.next_step) from None
+    answer.notices[:0] = pending()
     return answer
-
-
-def _extended(choices: Choices, extensions: list[str], ignore: list[str]) -> Choices:
-    try:
-        GitIgnoreSpec.from_lines(ignore)
-    except ValueError as error:
-        raise bad_argument(f"`ignore` has a bad pattern: {error}", "Use gitignore syntax.") from None
-    patterns = list(choices.ignore)
-    for pattern in ignore:
-        if pattern.startswith("!") and pattern[1:] in patterns:
-            patterns.remove(pattern[1:])
-        else:
-            patterns = [*(other for other in patterns if other != pattern), pattern]
-    mapped = {extension: language for extension, _, language in (entry.partition("=") for entry in extensions)}
-    return Choices(patterns, choices.extensions | checked_extensions(mapped))
 
 
 def _reply(format: str, data: dict[str, Any], lines: list[str]) -> str:

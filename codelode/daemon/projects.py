@@ -5,11 +5,14 @@ import shutil
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import TypeVar
 
 from codelode.contract import paths
+from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.project import check_project
 from codelode.contract.settings import Settings
 from codelode.daemon.indexing.embedding import Embedding, Feed
@@ -17,6 +20,7 @@ from codelode.daemon.indexing.indexer import Backlog, Indexer
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.registry import Choices, save_registry
 from codelode.daemon.search.pipeline import Models
+from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.extensions import checked_extensions
@@ -24,6 +28,8 @@ from codelode.daemon.workspace.files import Source
 from codelode.models.catalog import EMBEDDER
 from codelode.models.loader import embedder_loader, reranker_loader
 
+T = TypeVar("T")
+MAX_REOPENINGS = 8
 REFRESH_S = 0.2
 OPENING_S = 3  # A search that comes this soon after its project was opened may wait that long: little is indexed yet.
 log = logging.getLogger(__name__)
@@ -31,7 +37,8 @@ log = logging.getLogger(__name__)
 
 class Project:
     def __init__(self, source: Source, ignore: list[str], parsers: Parsers, embedding: Embedding) -> None:
-        self.root, self.source, self.opened_at = source.root, source, time.monotonic()
+        self.root, self.source, self.ignore = source.root, source, ignore
+        self.opened_at = time.monotonic()
         self.searches, self.search_times_ms = 0, deque[float](maxlen=1000)
         self.index = ProjectIndex(Path(paths.index_dir(self.root)))
         self.index.adopt_rules(repr(asdict(source)))
@@ -42,8 +49,13 @@ class Project:
         self.indexer.start()
         self.prefer([])
 
-    def refresh(self) -> Backlog:
+    def refresh(self) -> Backlog | None:
         return self.indexer.refresh(max(time.monotonic() + REFRESH_S, self.opened_at + OPENING_S))
+
+    def reindex(self, full: bool) -> None:
+        self.feed.error, self.feed.retry_at = None, 0
+        self.indexer.rescan(distrust=full)
+        self.prefer([])
 
     def prefer(self, files: list[str]) -> None:
         """Embed what is missing, these files first."""
@@ -58,7 +70,10 @@ class Projects:
     def __init__(self, settings: Settings, registry: dict[str, Choices]) -> None:
         self.settings, self.registry = settings, registry
         self.models = Models(embedder_loader(settings.device), reranker_loader())
-        self._extensions = checked_extensions(settings.extensions)
+        try:
+            self.extensions = checked_extensions(settings.extensions, {})
+        except CodelodeError as error:
+            raise CodelodeError(Code.BAD_FILE, f"{paths.settings_file()}: {error.cause}", error.next_step) from None
         self._parsers = Parsers(settings.workers)
         cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
         self._embedding = Embedding(self.models.embedder, cache, settings.workers)
@@ -78,24 +93,37 @@ class Projects:
         """A project's first use registers it and starts its indexing."""
         check_project(root)
         project = self._open.get(root)
-        if project and not project.indexer.is_corrupt:
+        if project and not project.index.database.is_corrupt:
             return project
         with self._lock:
-            if root in self._open and self._open[root].indexer.is_corrupt:
-                self.drop_index(root)
-            if root not in self.registry:
-                self.remember(root, Choices())
+            if root in self._open and self._open[root].index.database.is_corrupt:
+                self._close(root)
+            self.revise(root, lambda choices: choices)
             if root not in self._open:
                 choices = self.registry[root]
-                source = Source(root, self.settings.max_file_bytes, self._extensions | choices.extensions)
-                self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
+                source = Source(root, self.settings.max_file_bytes, self.extensions | choices.extensions)
+                try:
+                    self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
+                except ReopenError:
+                    self.drop_index(root)
+                    self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
             return self._open[root]
 
-    def remember(self, root: str, choices: Choices) -> None:
+    def using(self, root: str, work: Callable[[Project], T]) -> T:
+        """Starts over if the index proves corrupt, or another client has the project reopened meanwhile."""
+        for _ in range(MAX_REOPENINGS):
+            with suppress(ReopenError):
+                return work(self.get(root))
+        return work(self.get(root))
+
+    def revise(self, root: str, change: Callable[[Choices], Choices]) -> Choices:
+        check_project(root)
         with self._lock:
+            choices = change(self.registry.get(root, Choices()))
             if self.registry.get(root) != choices:
                 self._save({**self.registry, root: choices})
                 self._close(root)
+            return choices
 
     def drop_index(self, root: str) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 """What `status` reports, as data and as text."""
 
 import statistics
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -8,12 +9,14 @@ from codelode.contract.display import counted, progress_line
 from codelode.daemon.projects import Project
 from codelode.daemon.search.pipeline import Models
 
+PATIENCE_S = 0.1  # For a save that is being indexed just now.
 SKIPPED_SHOWN = 3  # For each reason, in text.
 
 
 def status_of(project: Project, models: Models) -> dict[str, Any]:
     indexer, feed, loader = project.indexer, project.feed, models.embedder
-    backlog = indexer.refresh(deadline=0, may_scan=False)  # Before the counts, so that "ready" never outruns them.
+    # Before the counts, so that "ready" never outruns them.
+    backlog = indexer.refresh(time.monotonic() + PATIENCE_S, may_scan=False)
     with project.index.reading() as reader:
         languages, chunks, skipped = reader.languages(), reader.chunk_count(), reader.skipped() | indexer.tree.skipped
         done, waiting = reader.embedding_counts()
@@ -22,7 +25,7 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
     error = indexer.error or (None if backlog else loader.error or feed.error)
     state = "error" if error else "indexing" if backlog else "embedding" if waiting or not embedder else "ready"
     progress = None
-    if state == "indexing":
+    if backlog and not error:
         seconds = indexer.pace.seconds_for(backlog.files)
         progress = {
             "unit": "files",
@@ -48,6 +51,8 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
         "languages": languages,
         "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
+        "ignore": project.ignore,
+        "extensions": project.source.extensions,
         "model": loader.model.name,
         "model_state": loader.state,
         "device": embedder.device if embedder else "none",
@@ -73,6 +78,8 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         ("error", status["error"]),
         ("indexed", f"{counted(status['files'], 'file')}, {counted(status['chunks'], 'chunk')}"),
         ("languages", languages),
+        ("ignoring", " ".join(status["ignore"])),
+        ("extensions", " ".join(map("=".join, status["extensions"].items()))),
         ("model", f"{status['model']} {where}" + (f" ({status['why_no_gpu']})" if status["why_no_gpu"] else "")),
         ("reranker", status["reranker_error"]),
         ("watching", status["why_polling"] and f"each search checks the tree: {status['why_polling']}"),

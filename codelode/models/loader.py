@@ -40,7 +40,7 @@ class Loader(Generic[T]):
         return self.loaded
 
     def retry(self) -> None:
-        self._retry_at = 0
+        self._retry_at, self.error = 0, None
 
     @property
     def state(self) -> str:

@@ -15,6 +15,7 @@ from codelode.contract.display import as_json, as_text, counted
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.files import read_json_object
 from codelode.contract.git import run_git
+from codelode.contract.project import work_tree
 from codelode.contract.tools import bad_argument
 from codelode.setup_cli.client import Client
 from codelode.setup_cli.progress import wait_for
@@ -33,7 +34,7 @@ _COMMON = frozenset("and are for from how into not that the this what when where
 
 
 def bench(project: str, file: str | None, count: int, in_json: bool) -> None:
-    queries = _from_file(file) if file else _from_commits(project, count)
+    queries = _from_file(project, file) if file else _from_commits(project, count)
     client = Client(project)
     wait_for(client, "ready")
     engines = {"codelode": partial(_codelode, client)}
@@ -81,9 +82,11 @@ def _codelode(client: Client, query: str) -> tuple[list[Place], int, float]:
 def _ripgrep(project: str, query: str) -> tuple[list[Place], int, float]:
     """One search for any of the query's words. Files are ranked by the rare words in them, which is kind to ripgrep."""
     words = {word for word in re.findall(r"\w{3,}", query.lower()) if word not in _COMMON} or {query.lower()}
-    command = ["rg", "--no-config", "--null", "--line-number", "--ignore-case", "--fixed-strings"]
+    command: list[str | bytes] = ["rg", "--no-config", "--null", "--line-number", "--ignore-case", "--fixed-strings"]
     started = time.perf_counter()
-    done = subprocess.run([*command, *(f"--regexp={word}" for word in words), "."], cwd=project, capture_output=True)
+    done = subprocess.run(
+        [*command, *(f"--regexp={word}".encode() for word in words), "."], cwd=project, capture_output=True
+    )
     seconds, output = time.perf_counter() - started, done.stdout.decode(errors="replace")
     found: dict[str, dict[int, set[str]]] = {}
     for path, number, text in re.findall(r"^\./([^\0\n]+)\0(\d+):(.*)$", output, re.MULTILINE):
@@ -101,7 +104,7 @@ def _ripgrep(project: str, query: str) -> tuple[list[Place], int, float]:
     return [(path, line, line) for path, line in best], len(output), seconds
 
 
-def _from_file(file: str) -> list[dict[str, Any]]:
+def _from_file(project: str, file: str) -> list[dict[str, Any]]:
     def is_target(target: Any) -> bool:
         match target:
             case {"path": str(), "lines": lines}:
@@ -118,9 +121,17 @@ def _from_file(file: str) -> list[dict[str, Any]]:
     if not os.path.exists(file):
         raise bad_argument(f"the query file {file} does not exist", "Check its path.")
     queries = read_json_object(file).get("queries")
-    if not (queries and isinstance(queries, list) and all(map(is_query, queries))):
-        form = '{"queries": [{"query": "...", "targets": [{"path": "...", "lines": [1, 9]}]}]}'
-        raise CodelodeError(Code.BAD_FILE, f"{file} is no query file", f"Its form is {form}, with lines optional.")
+    form = 'Use {"queries": [{"query": "...", "targets": [{"path": "...", "lines": [1, 9]}]}]}; lines is optional.'
+    if not (queries and isinstance(queries, list)):
+        raise CodelodeError(Code.BAD_FILE, f"{file} has no list of queries", form)
+    for number, entry in enumerate(queries, 1):
+        if not is_query(entry):
+            raise CodelodeError(Code.BAD_FILE, f"query {number} in {file} is malformed", form)
+        for target in entry["targets"]:
+            target["path"] = os.path.relpath(os.path.join(project, target["path"].replace("\\", "/")), project)
+            if not os.path.isfile(os.path.join(project, target["path"])):
+                cause = f"query {number} in {file} names {target['path']}, which does not exist"
+                raise CodelodeError(Code.BAD_FILE, cause, "Give paths from the project's root.")
     return queries
 
 
@@ -128,6 +139,8 @@ def _from_commits(project: str, count: int) -> list[dict[str, Any]]:
     """The subjects of recent commits that changed one or two source files which still exist."""
     if count < 1:
         raise bad_argument(f"--count is {count}", "Use 1 or more.")
+    if not work_tree(project):
+        raise bad_argument(f"{project} has no commits to make queries from", "Give a query file.")
     options = (
         "--no-merges",
         "--no-renames",

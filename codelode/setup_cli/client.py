@@ -1,13 +1,11 @@
 """The command line's MCP client. It speaks the revision without a handshake, so a call is one round trip."""
 
 import json
-import os
-import time
 from typing import Any
 
 from codelode import __version__
 from codelode.contract import paths
-from codelode.contract.connection import START_TIMEOUT_S, connect, dial, encode, greet, try_lock
+from codelode.contract.connection import connect, encode
 from codelode.contract.errors import Code, CodelodeError
 
 _ENVELOPE = {
@@ -49,25 +47,3 @@ class Client:
 def error_from(text: str) -> CodelodeError:
     code, _, message = text.partition(": ")
     return CodelodeError(Code.__members__.get(code, Code.INTERNAL), message, "")
-
-
-def stop_daemon() -> bool:
-    """Returns once it has exited; False if none ran. It is asked through the socket, so no process id is trusted."""
-    deadline, asked = time.monotonic() + 2 * START_TIMEOUT_S, None
-    while (lock := try_lock()) is None:
-        if not asked and (connection := dial()):
-            with connection:
-                asked = greet(connection, {"stop": True}).get("pid")
-        elif asked and _lock_holder() != str(asked):
-            return True
-        if time.monotonic() > deadline:
-            raise CodelodeError(Code.DAEMON_UNAVAILABLE, "the daemon did not stop", f"See {paths.log_file()}.")
-        time.sleep(0.01)
-    os.close(lock)
-    return bool(asked)
-
-
-def _lock_holder() -> str:
-    """Changes when a busy client has started the next daemon before we saw the lock free."""
-    with open(paths.lock_file()) as file:
-        return file.read()

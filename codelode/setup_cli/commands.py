@@ -4,11 +4,12 @@ import argparse
 import os
 
 from codelode.contract import paths
+from codelode.contract.connection import stop_daemon
 from codelode.contract.display import as_json
 from codelode.contract.project import resolve_project
 from codelode.contract.tools import TOOLS, bad_argument
 from codelode.setup_cli.arguments import build_parser
-from codelode.setup_cli.client import Client, stop_daemon
+from codelode.setup_cli.client import Client
 
 
 def run(argv: list[str]) -> int:

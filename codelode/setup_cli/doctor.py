@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable
 
-from codelode import __version__
 from codelode.contract import paths
 from codelode.contract.display import as_json, as_text, counted
 from codelode.contract.environment import recall_environment
@@ -62,8 +61,6 @@ def _disk() -> Finding:
 
 def _daemon(project: str) -> Finding:
     info = Client(project).data("info")
-    if info["version"] != __version__:
-        return "fail", f"it is version {info['version']} and this is {__version__}. Run `codelode daemon stop`."
     return "ok", f"version {info['version']}, process {info['pid']}, SQLite {info['sqlite']}"
 
 

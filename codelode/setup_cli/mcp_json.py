@@ -27,6 +27,8 @@ class McpJson:
             key: value for key, value in self._object_at(self.entry, "env").items() if key != "CODELODE_HOME"
         }
         environment |= {"CODELODE_HOME": home} if home else {}
+        own = self.entry.get("args")
+        arguments = own if isinstance(own, list) and own[:1] == ["mcp"] and not arguments[1:] else arguments
         entry = {**self.entry, "command": command, "args": arguments, "env": environment}
         if not environment and self.entry.get("env") != {}:
             del entry["env"]

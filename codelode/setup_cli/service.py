@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from codelode.contract import paths
+from codelode.contract.connection import stop_daemon
 from codelode.contract.environment import remember_environment
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.files import replace_file
-from codelode.setup_cli.client import stop_daemon
 from codelode.setup_cli.launcher import launcher
 
 _WITHOUT = "codelode works without the service: its first client starts the daemon."

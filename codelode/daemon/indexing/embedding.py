@@ -19,7 +19,7 @@ import numpy as np
 from codelode.contract.errors import CodelodeError, explained
 from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.parsing.passages import passage
-from codelode.daemon.store.database import ClosedError
+from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import EMBEDDED_CHARS, Embedded, ProjectIndex
 from codelode.daemon.store.reader import ChunkRow
@@ -76,8 +76,9 @@ class Embedding:
                 if self._step(feed):
                     self.wake(feed)
                 feed.error = None
-            except ClosedError:
-                continue
+            except ReopenError:  # A project gets a new feed when it is reopened.
+                if self._cache.database.is_corrupt:
+                    self.wake(feed)
             except Exception as error:
                 if not self._closed:
                     log.exception("embedding failed for %s", feed.index.database.path)

@@ -11,6 +11,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
@@ -21,8 +22,7 @@ from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.indexing.worker import Job
 from codelode.daemon.parsing.update import FileUpdate
-from codelode.daemon.store.database import is_corruption
-from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.store.index import DISTRUSTED, ProjectIndex
 from codelode.daemon.workspace.files import Source, stamp_of
 from codelode.daemon.workspace.git import ancestors
 from codelode.daemon.workspace.tree import FOLDER_RULES, Tree, is_under
@@ -35,12 +35,9 @@ MAX_REPORTED_PATHS = 20_000  # Beyond it, one full scan is cheaper.
 log = logging.getLogger(__name__)
 
 
-class Backlog(NamedTuple):
-    files: int  # Known to need indexing.
-    scanning: bool  # More may be found.
-
-    def __bool__(self) -> bool:
-        return bool(self.files or self.scanning)
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    files: int  # 0 while a scan has yet to find them.
 
 
 class _Known(NamedTuple):
@@ -59,7 +56,6 @@ class Indexer:
     ) -> None:
         self.source, self.tree = source, Tree(source.root)
         self.error: CodelodeError | None = None
-        self.is_corrupt = False
         self.unreliable: str | None = None  # Why each search has to stat the tree.
         self.files_done, self.pace = 0, Pace()
         self._index, self._parsers, self._on_change = index, parsers, on_change
@@ -72,8 +68,10 @@ class Indexer:
         self._audit_at = 0.0
         self._state = threading.Condition()  # Guards the fields below.
         self._reported = {""}
-        self._must_look = self._distrusted = self._scanning = self._closed = False
+        self._must_look = self._distrusted = self._closed = False
         self._unfinished = self._waiting_searches = 0
+        # A round takes all reports so far. It is finished once it has been scanned and the queue has run empty.
+        self._rounds_begun = self._rounds_finished = 0
         self._watcher = open_watcher(source.root, self.report)
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
 
@@ -84,11 +82,12 @@ class Indexer:
     def is_building(self) -> bool:
         return self._unfinished > BATCH_FILES and not self._closed
 
-    def distrust(self) -> None:
-        """Parse every file again."""
+    def rescan(self, *, distrust: bool) -> None:
+        """Check the whole tree; with `distrust`, parse every file again."""
         with self._state:
-            self._distrusted = True
-        self.report("")
+            self._distrusted |= distrust
+            self.error = None
+            self.report("")
 
     def report(self, path: str) -> None:
         """Note that something at or under `path` may have changed."""
@@ -99,20 +98,23 @@ class Indexer:
             if len(self._reported) > MAX_REPORTED_PATHS:
                 self._reported = {""}
 
-    def refresh(self, deadline: float, *, may_scan: bool = True) -> Backlog:
-        """Wait until every save made before this call is indexed, or until the deadline. Returns what is left."""
+    def refresh(self, deadline: float, *, may_scan: bool = True) -> Backlog | None:
+        """Wait until every save made before this call is indexed, or until the deadline. Returns the rest."""
         self.unreliable = self._watcher.flush()
         if (may_scan and self.error) or _inode(self.source.root) != self._root_inode != 0:
             self.report("")
         must_look = (may_scan and bool(self.unreliable)) or self.tree.git_changed()
         with self._state:
             self._must_look |= must_look
-            if self._backlog():
+            needed = self._rounds_begun + self._has_news()  # Later saves are no concern of this call.
+            if self._rounds_finished < needed:
                 self._waiting_searches += 1
                 self._state.notify_all()
-                self._state.wait_for(lambda: self._closed or not self._backlog(), deadline - time.monotonic())
+                self._state.wait_for(
+                    lambda: self._closed or self._rounds_finished >= needed, deadline - time.monotonic()
+                )
                 self._waiting_searches -= 1
-            return self._backlog()
+            return Backlog(self._unfinished) if self._rounds_finished < needed else None
 
     def close(self) -> None:
         with self._state:
@@ -121,42 +123,51 @@ class Indexer:
         self._thread.join()
         self._watcher.close()
 
-    def _backlog(self) -> Backlog:
-        return Backlog(self._unfinished, bool(self._reported) or self._must_look or self._scanning)
+    def _has_news(self) -> bool:
+        return bool(self._reported) or self._must_look
 
     def _run(self) -> None:
-        while (reported := self._next_reports()) is not None:
+        while not self._closed:
+            is_round, reported = self._next_reports()
+            if self._closed:
+                return
             try:
-                if reported or self._scanning:
+                if is_round:
                     self._scan(reported)
-                elif self._unfinished:
-                    self._work()
-                else:
-                    self._scan({""})
-                    self._index.database.tidy()
+                elif not self._unfinished:
+                    self._audit()
+                self._work()
             except Exception as error:
                 self._fail(error)
             with self._state:
-                self._scanning = False
                 self._count_unfinished()
-                self._state.notify_all()
+                if not self._unfinished:
+                    self._rounds_finished = self._rounds_begun
+                    self._state.notify_all()
 
-    def _next_reports(self) -> set[str] | None:
-        """Sleep until there is work or an audit is due. None once closed."""
+    def _next_reports(self) -> tuple[bool, set[str]]:
+        """Sleep until there is work or an audit is due. Says whether a round begins, and with which paths."""
         with self._state:
             if not self._unfinished:
-                self._state.wait_for(lambda: self._closed or self._backlog(), self._audit_at - time.monotonic())
+                self._state.wait_for(lambda: self._closed or self._has_news(), self._audit_at - time.monotonic())
                 if "" not in self._reported:
                     self._state.wait_for(lambda: self._closed or self._waiting_searches, SETTLE_S)
-            self._scanning = self._backlog().scanning
-            reported, self._reported, self._must_look = self._reported, set(), False
-            return None if self._closed else reported
+            news = self._has_news(), self._reported
+            self._rounds_begun += news[0]
+            self._reported, self._must_look = set(), False
+            return news
+
+    def _audit(self) -> None:
+        """A scan that nothing asked for. Searches wait for it only if it finds work."""
+        self._scan({""})
+        with self._state:
+            self._rounds_begun += bool(self._queue)
+        self._index.database.tidy()
 
     def _count_unfinished(self) -> None:
         self._unfinished = len(self._queue) + sum(count for count, _ in self._in_flight)
 
     def _fail(self, error: Exception) -> None:
-        self.is_corrupt |= is_corruption(error)
         problem = explained(error)
         if str(problem) != str(self.error):
             log.error("%s: %s", self.source.root, problem, exc_info=not isinstance(error, CodelodeError))
@@ -185,7 +196,9 @@ class Indexer:
                 if stamp_of(self._absolute(path)) != file.stamp or not file.stamp
             )
             reported = reported | self.tree.changed_folders() | set(map(_scope_of, stale))
-        changed_by_git, head_moved = self.tree.git_changes()
+        changed_by_git, head_moved = self.tree.git_changes(
+            {path for path in reported if os.path.isdir(self._absolute(path))}
+        )
         if head_moved:
             self._audit_at = time.monotonic() + AUDIT_AFTER_CHECKOUT_S
         # A known file that is still a file stays listed, and git need not be asked.
@@ -233,10 +246,15 @@ class Indexer:
             size = 0
             while self._queue and size < BATCH_BYTES and len(jobs) < BATCH_FILES:
                 path, file_size = self._queue.popitem(last=False)
-                jobs.append(Job(path, known[path].digest if path in known else ""))
+                is_trusted = path in known and known[path].stamp != DISTRUSTED
+                jobs.append(Job(path, known[path].digest if is_trusted else ""))
                 size += file_size
             self._in_flight.append((len(jobs), self._parsers.submit(self.source, jobs)))
-        self._collect()
+        self._count_unfinished()
+        while self._in_flight:
+            self._collect()
+            if self._queue:
+                break
 
     def _collect(self) -> None:
         updates = self._in_flight.popleft()[1].result()

@@ -18,4 +18,4 @@ class Pace:
         now = time.monotonic()
         recent = [step for step in self._steps.copy() if now - step[0] < WINDOW_S]
         done = sum(step[1] for step in recent[1:])
-        return max(1, round(amount * (now - recent[0][0]) / done)) if done else None
+        return max(1, round(amount * (now - recent[0][0]) / done)) if done and amount else None

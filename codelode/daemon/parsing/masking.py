@@ -25,15 +25,19 @@ _TOKENS = [
         rf"Bearer ({_VALUE})",
     )
 ]
-# Matched against the text in lower case: a random-looking value given to a name that says it is secret.
+# Matched against the text in lower case: a value given to a name that says it is secret. Notebooks escape quotes.
 _ASSIGNMENTS = [
     re.compile(
-        rf"{word}(?:_?key)?[\"']?\]?(?:[ \t]*:[ \t]*\w+)?[ \t]*(?::=|=>|=|:)[ \t]*"
-        rf"(?:[\"']({_VALUE})[\"']|((?![a-z_][\w]*[.*])(?!\w*_\w*_){_VALUE})[ \t]*$)",
-        re.MULTILINE,
+        rf"{word}(?:_?key)?(?:\\?[\"'])?\]?(?:[ \t]*:[ \t]*\w+)?[ \t]*(?::=|=>|=|:)[ \t]*"
+        rf"(?P<quote>\\?[\"'])?(?P<value>{_VALUE})(?=[\s\"';,\\]|$)"
     )
     for word in ("secret", "token", "passw(?:or)?d", "key(?:(?<=apikey)|(?<=api[_-]key)|(?<=access_key))")
 ]
+_WORD = r"(?:[A-Z]?[a-z]+|[A-Z]+)\d{0,3}"
+_SEPARATED_WORDS = re.compile(rf"{_WORD}(?:[-_./](?:{_WORD}|\d{{1,3}})){{2,}}")
+_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w.]*")
+_PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_SHELL_ASSIGNMENT = re.compile(r"[A-Z_]+=")
 
 
 def mask_secrets(text: str) -> str:
@@ -41,7 +45,17 @@ def mask_secrets(text: str) -> str:
         text = _masked(text, [match.span(1) for match in pattern.finditer(text)])
     lowered = text.replace("\u0130", "I").lower()  # The one letter whose lower case is longer.
     matches = (match for pattern in _ASSIGNMENTS for match in pattern.finditer(lowered))
-    return _masked(text, sorted({match.span(match.lastindex or 0) for match in matches}))
+    return _masked(text, sorted({match.span("value") for match in matches if _is_secret(text, match)}))
+
+
+def _is_secret(text: str, match: re.Match[str]) -> bool:
+    """Not if the value is a phrase such as `X-CSRF-Token-v2`, or a variable such as `base64EncodedToken`."""
+    value = text[match.start("value") : match.end("value")]
+    if _SEPARATED_WORDS.fullmatch(value):
+        return False
+    if match["quote"] or _SHELL_ASSIGNMENT.fullmatch(text, match.start(), match.start("value")):
+        return True
+    return not (_EXPRESSION.fullmatch(value) and len(value) > 3.5 * len(_PIECES.findall(value)))
 
 
 def _masked(text: str, spans: list[tuple[int, int]]) -> str:

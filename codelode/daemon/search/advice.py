@@ -16,7 +16,7 @@ SUGGESTIONS = 4
 
 def advice(reader: Reader, query: Query, evidence: Evidence, best: NDArray[np.float32]) -> list[str]:
     """`best` holds the features of the leading hits."""
-    if query.is_identifier and not is_plain_word(query) and evidence.absent & set(terms(query.text).split()[-1:]):
+    if evidence.is_unknown_name and not is_plain_word(query):
         return [f"no such identifier: {query.text[:100]}" + ("; nearest follow" if len(best) else "")]
     if not len(best) or not is_weak(*strength(evidence, best)):
         return []

@@ -15,7 +15,7 @@ from codelode.daemon.store.reader import Reader, Within
 from codelode.daemon.store.schema import file_of
 
 TIME_LIMIT_S = 5
-MAX_REPEATS = 1_000_000  # The product of a pattern's counted repeats, which are unrolled when it is compiled.
+MAX_REPEATS = 1_000_000  # Counted repeats are unrolled when a pattern is compiled, and those of groups may multiply.
 # These can match in a line alone and yet fail in the chunk around it.
 _SEES_LINE_ENDS = re.compile(r"\\[AZzG]|\(\?<?!|\(\?[a-z]*-|\(\?>|[*+?}]\+")
 
@@ -55,7 +55,11 @@ def grep(reader: Reader, disk: Disk, expression: str, within: Within, limit: int
 def _compiled(expression: str) -> "regex.Pattern[str]":
     if not expression:
         raise bad_argument("the regex is empty", "Give a pattern.")
-    if math.prod(int(count[:9]) or 1 for count in re.findall(r"(?<!\\)\{(\d+)", expression)) > MAX_REPEATS:
+    repeats = re.findall(r"([^\\])\{(\d+)", expression)
+    groups, atoms = (
+        [int(count[:9]) or 1 for before, count in repeats if (before in ")}") == wanted] for wanted in (True, False)
+    )
+    if math.prod((*groups, max(atoms, default=1))) > MAX_REPEATS:
         raise bad_argument(f"the regex has more than {MAX_REPEATS:,} counted repeats", "Use + or * instead.")
     try:
         return regex.compile(expression, regex.MULTILINE)
@@ -74,5 +78,5 @@ def _matches(reader: Reader, pattern: "regex.Pattern[str]", within: Within) -> I
     for chunk_id, start_line, text in reader.texts(within):
         if line_by_line or search(text):
             for number, line in enumerate(text.split("\n"), start_line):
-                if match := search(line):
+                if line.strip() and (match := search(line)):
                     yield chunk_id, number, match.start(), line

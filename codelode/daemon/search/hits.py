@@ -45,9 +45,8 @@ class Disk:
         content = self._content(file.path)
         if content and content.digest == file.digest:
             return True
-        if file.digest:  # Without one, a full reindex is on its way already.
-            self.stale.add(file.path)
-            self._report_stale(file.path)
+        self.stale.add(file.path)
+        self._report_stale(file.path)
         return False
 
     def confirmed(self, hits: Iterable[Hit]) -> Iterable[Hit]:

@@ -32,9 +32,9 @@ def read_target(reader: Reader, disk: Disk, root: str, target: str, context: int
     else:
         hit = _named(reader, target, None, answer)
     lines = disk.lines(hit.file.path)
-    length = len(lines) - (lines[-1:] == [""])
-    if hit.name and not disk.is_current(hit.file):
-        raise bad_argument(f"{hit.file.path} has changed and is still pending", "Try again in a moment.")
+    length = max(1, len(lines) - (lines[-1:] == [""]))
+    if not disk.is_current(hit.file) and (hit.name or not lines):
+        raise bad_argument(f"{hit.file.path} has changed", "Try again in a moment.")
     if hit.start_line > length:
         raise bad_argument(f"{hit.file.path} has {counted(length, 'line')}", "Ask for lines within it.")
     hit.end_line = min(hit.end_line, length)

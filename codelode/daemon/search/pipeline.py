@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codelode.contract.tools import bad_argument
+from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.passages import passage
 from codelode.daemon.parsing.terms import terms
 from codelode.daemon.search.advice import advice
@@ -17,7 +18,7 @@ from codelode.daemon.search.features import FEATURES, describe
 from codelode.daemon.search.filters import allowed_files
 from codelode.daemon.search.grep import grep
 from codelode.daemon.search.hits import Answer, Disk, Hit
-from codelode.daemon.search.locating import LOCATION, indexed_file
+from codelode.daemon.search.locating import LOCATION, indexed_file, required_file
 from codelode.daemon.search.query import Query, analyse, is_plain_word
 from codelode.daemon.search.ranking import diverse_order, lane_of, scores_of
 from codelode.daemon.search.retrieval import Evidence, Retrieval
@@ -159,7 +160,11 @@ class Search:
     def _chunk_at(self, root: str) -> ChunkRow | None:
         """The chunk that a query of the form `path:line` points at."""
         place = LOCATION.fullmatch(self.request.query.strip())
-        if not (place and (file := indexed_file(self.reader, root, place["path"]))):
+        if not place:
+            return None
+        # `localhost:8080` is an ordinary query, while `cart.py:80` must name a file.
+        is_path = " " not in place["path"] and language_of(place["path"], {}).name != "text"
+        if not (file := (required_file if is_path else indexed_file)(self.reader, root, place["path"])):
             return None
         if not (later := [chunk for chunk in self.reader.chunks_of(file.id) if chunk.end_line >= int(place["first"])]):
             raise bad_argument(f"{file.path} has no code at or after line {place['first']}", "Give a line within it.")
@@ -189,8 +194,8 @@ class Search:
 def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: float) -> Hit:
     value = dict(zip(FEATURES, row.tolist(), strict=True))
     reasons = {
-        "definition": value["defines"] > 0 and not evidence.near_names,
-        "similar name": value["defines"] > 0 and bool(evidence.near_names),
+        "definition": value["defines"] > 0 and not evidence.is_unknown_name,
+        "similar name": value["defines"] > 0 and evidence.is_unknown_name,
         "keywords": value["coverage"] > 0 and not value["defines"],
         "path": value["file_is_named"] or value["stem_in_query"] == 1,
         "meaning": value["cosine"] > 0 or value["card_cosine"] > 0.5,
@@ -211,7 +216,7 @@ def _is_beside(chunk: ChunkRow, origin: ChunkRow) -> bool:
 
 
 def _defines_it(evidence: Evidence) -> bool:
-    return bool(evidence.definitions) and not evidence.near_names
+    return bool(evidence.definitions) and not evidence.is_unknown_name
 
 
 def _gap(a: Hit, b: Hit) -> int:

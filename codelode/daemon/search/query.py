@@ -15,7 +15,7 @@ _FILLER = frozenset(
 ) - {"get"}
 _NAME = re.compile(r"[$@]?[^\W\d][\w$]*(?:(?:\.|::|:|#|->|\\|-)[\w$]+)*[?!']?")
 _LOOKS_LIKE_CODE = re.compile(r"_|\$|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|\w(\.|::|#|->)\w")
-_QUALIFIER = re.compile(r"\.|::|:|#|->|\\")
+QUALIFIER = re.compile(r"\.|::|:|#|->|\\")
 _ASKS_FOR_TESTS = re.compile(r"(?i:(?<![a-z])(unit)?(tests?|specs?|tested|testing)(?![a-z]))|[a-z]Tests?\b")
 _FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,7}\b")
 
@@ -56,7 +56,7 @@ def analyse(text: str) -> Query:
 
 
 def name_of(text: str, is_code: bool = True) -> Name:
-    return Name(text, tuple(fold(piece) for piece in _QUALIFIER.split(text)), is_code)
+    return Name(text, tuple(fold(piece) for piece in QUALIFIER.split(text)), is_code)
 
 
 def is_plain_word(query: Query) -> bool:

@@ -34,10 +34,16 @@ def render(answer: Answer, style: str, max_tokens: int | None, whole: bool) -> s
         note = f"cut to max_tokens; the rest is {hit.file.path}:{cut.end_line + 1}-{hit.end_line}"
         return reply(replace(answer, hits=[cut], notices=[*answer.notices, note]))
 
+    def first_characters(count: int) -> str:
+        hit = answer.hits[0]
+        cut = replace(hit, text=hit.text.partition("\n")[0][:count] + "…")
+        return reply(replace(answer, hits=[cut], notices=[*answer.notices, "cut to max_tokens"]))
+
     return (
         _longest(first_hits, len(answer.hits) - 1, budget)
         or _longest(first_lines, answer.hits[0].end_line - answer.hits[0].start_line, budget)
-        or first_hits(0)
+        or _longest(first_characters, min(len(answer.hits[0].text), MAX_LINE_CHARS), budget)
+        or first_characters(0)
     )
 
 

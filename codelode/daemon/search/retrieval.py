@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codelode.daemon.parsing.terms import fold, terms
-from codelode.daemon.search.query import Name, Query
+from codelode.daemon.search.query import QUALIFIER, Name, Query
 from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, SymbolRow, Within
 from codelode.daemon.store.schema import card_of, file_of
 
@@ -21,6 +22,7 @@ SCORED_CHUNKS, SHORTLIST = 400, 300
 BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
 MAX_PER_FILE = 6
 MIN_NAME_SIMILARITY = 0.75
+_WORDS = re.compile(r"\w+", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -36,7 +38,7 @@ class Evidence:
     definitions: dict[int, list[tuple[Name, SymbolRow]]] = field(default_factory=lambda: defaultdict(list))
     namesakes: Counter[str] = field(default_factory=Counter)  # How many symbols have each folded name.
     cosines: dict[int, float] = field(default_factory=dict)
-    near_names: list[str] = field(default_factory=list)  # Put in the place of an identifier that occurs nowhere.
+    is_unknown_name: bool = False  # The query is an identifier that occurs nowhere; `definitions` are near it.
     dropped: list[str] = field(default_factory=list)  # Stages that ran out of time.
 
 
@@ -71,10 +73,12 @@ class Retrieval:
         with self._stage("symbol"):
             names = {name.pieces[-1]: name for name in sorted(self.query.names, key=lambda name: name.is_code)}
             found = [(names[symbol.folded], symbol) for symbol in self.reader.symbols_named(names, self.within)]
-            if self.query.is_identifier and not found and self.identifier_is_absent():
+            if self.query.is_identifier:
                 name = self.query.names[0]
+                is_defined = bool(found) and len(name.pieces) == 1
+                self.evidence.is_unknown_name = not (is_defined or self._occurs(name))
+            if self.evidence.is_unknown_name and not found:
                 found = [(name, symbol) for symbol in similar_symbols(self.reader, name.pieces[-1], self.within)]
-                self.evidence.near_names = list(dict.fromkeys(symbol.name for _, symbol in found))
             namesakes = self.evidence.namesakes = Counter(symbol.folded for _, symbol in found)
             for name, symbol in found:
                 self.evidence.definitions[symbol.chunk_id].append((name, symbol))
@@ -97,9 +101,18 @@ class Retrieval:
             self._take(chunks, BY_VECTOR)
             self._promising_files.update(map(file_of, cards[: max(BY_CARD, self.limit - len(chunks))]))
 
-    def identifier_is_absent(self) -> bool:
-        """The last term of an identifier stands for the whole of it."""
-        return any(term in self.evidence.absent for term in terms(self.query.text).split()[-1:])
+    def _occurs(self, name: Name) -> bool:
+        """Whether each piece of a dotted name is in some file. Stems alone would take `load_users` for `load_user`."""
+        *qualifiers, last = (terms(piece).split() for piece in QUALIFIER.split(name.text))
+        if any(piece[-1] in self.evidence.absent for piece in (*qualifiers, last) if piece):
+            return False
+        if len(last) < 2 or "-" in name.text or not name.text.isascii():
+            return True
+        holders = self.reader.best_chunks(last[-1:], None, SCORED_CHUNKS)  # The last term stands for the whole name.
+        if not holders or len(holders) == SCORED_CHUNKS:  # In a path only, or too common to doubt.
+            return True
+        texts = (self.reader.chunks([chunk_id])[chunk_id].text for chunk_id in holders)
+        return any(name.pieces[-1].strip("$@?!'") in map(fold, _WORDS.findall(text)) for text in texts)
 
     def finish(self) -> Evidence:
         evidence = self.evidence

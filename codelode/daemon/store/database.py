@@ -22,6 +22,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 from codelode.contract import paths
+from codelode.contract.errors import Code, CodelodeError
 
 T = TypeVar("T")
 SQLITE_VERSION = apsw.sqlite_lib_version()
@@ -45,15 +46,15 @@ _PRAGMAS = """
 log = logging.getLogger(__name__)
 
 
-class ClosedError(Exception):
-    """The database was closed under a caller, as when its project is cleared."""
+class ReopenError(Exception):
+    """The database proved corrupt, or was closed under a caller as when its project is cleared."""
 
 
 class Database:
-    """Holds derived data only: a file that proves corrupt on opening is replaced by an empty one."""
+    """Holds derived data only: a file that proves corrupt is replaced by an empty one when it is next opened."""
 
     def __init__(self, path: Path, schema: MetaData) -> None:
-        self.path = path
+        self.path, self.is_corrupt = path, False
         self._users, self._closed, self._idle = 0, False, threading.Condition()
         paths.private_dir(str(path.parent))
         self._engine = create_engine(
@@ -68,13 +69,8 @@ class Database:
         )
         try:
             self.write(schema.create_all)
-        except DBAPIError as error:
-            if not is_corruption(error):
-                raise
-            log.warning("%s is corrupt and will be rebuilt", path)
-            self._engine.dispose()
-            for file in path.parent.glob(f"{path.name}*"):
-                file.unlink()
+        except ReopenError:
+            self._release()
             self.write(schema.create_all)
 
     @contextmanager
@@ -113,25 +109,37 @@ class Database:
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: not self._users)
+        self._release()
+
+    def _release(self) -> None:
         self._engine.dispose()
+        if self.is_corrupt:
+            log.warning("%s is corrupt and will be rebuilt", self.path)
+            for file in self.path.parent.glob(f"{self.path.name}*"):
+                file.unlink()
+            self.is_corrupt = False
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         with self._idle:
-            if self._closed:
-                raise ClosedError(f"{self.path} is closed")
+            if self._closed or self.is_corrupt:
+                raise ReopenError(f"{self.path} is {'closed' if self._closed else 'corrupt'}")
             self._users += 1
         try:
             with self._engine.connect() as connection:
                 yield connection
+        except DBAPIError as error:
+            if isinstance(error.orig, apsw.CorruptError | apsw.NotADBError):
+                self.is_corrupt = True
+                raise ReopenError(f"{self.path} is corrupt") from error
+            cause = f"SQLite failed on {self.path}: {error.orig}"
+            raise CodelodeError(
+                Code.BAD_FILE, cause, "Check the free disk space and the file's permissions."
+            ) from error
         finally:
             with self._idle:
                 self._users -= 1
                 self._idle.notify_all()
-
-
-def is_corruption(error: BaseException) -> bool:
-    return isinstance(error, DBAPIError) and isinstance(error.orig, apsw.CorruptError | apsw.NotADBError)
 
 
 @contextmanager

@@ -29,6 +29,9 @@ class EmbeddingCache:
         self._fingerprint = fingerprint
 
     def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
+        if self.database.is_corrupt:
+            self.database.close()
+            self.database = Database(self.database.path, _schema)
         by_key = {self._key(text): text for text in texts}
         with self.database.reading() as connection:
             rows = connection.execute(_FIND, {"keys": as_list(by_key)}).all()

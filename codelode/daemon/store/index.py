@@ -19,6 +19,7 @@ from codelode.daemon.store import schema as t
 from codelode.daemon.store.database import Database, as_list, insert_rows, listed
 from codelode.daemon.store.reader import Reader, sign_bits
 
+DISTRUSTED = "distrusted"  # As a stamp: parse the file again, and keep none of its rows.
 EMBEDDED_CHARS = 1500  # About as much of a chunk as the model reads; for estimates of time.
 _BY_CHUNK = (t.chunks, t.unembedded, t.vectors, t.signs, t.chunk_terms, t.name_trigrams)
 _DELETE = {table: delete(table).where(table.c[0].in_(listed("ids"))) for table in (*_BY_CHUNK, t.files, t.file_terms)}
@@ -28,7 +29,7 @@ _OLD_CHUNKS = select(t.chunks.c.id, t.chunks.c.key, t.chunks.c.start_line).where
 )
 _MOVE_CHUNK = update(t.chunks).where(t.chunks.c.id == bindparam("chunk"))
 _RESTAMP = update(t.files).where(t.files.c.id == bindparam("file"))
-_FILE_IDS = select(t.files.c.path, t.files.c.id, t.files.c.digest).where(t.files.c.path.in_(listed("paths")))
+_FILE_IDS = select(t.files.c.path, t.files.c.id, t.files.c.stamp).where(t.files.c.path.in_(listed("paths")))
 _STILL_UNEMBEDDED = select(t.unembedded.c.id, t.unembedded.c.key).where(t.unembedded.c.id.in_(listed("ids")))
 
 
@@ -52,14 +53,14 @@ class ProjectIndex:
 
     def distrust(self) -> None:
         """Have every file parsed again. The need is stored, so it outlives a crash, and searches go on meanwhile."""
-        self.database.write(lambda connection: connection.execute(update(t.files).values(stamp="", digest="")))
+        self.database.write(lambda connection: connection.execute(update(t.files).values(stamp=DISTRUSTED)))
 
     def adopt_rules(self, rules: str) -> None:
         """`rules` sums up the settings that decide how a file is read. If they changed, look at every file again."""
 
         def job(connection: Connection) -> None:
             if _changed(connection, "rules", rules):
-                connection.execute(update(t.files).values(stamp=""))
+                connection.execute(update(t.files).where(t.files.c.stamp != DISTRUSTED).values(stamp=""))
 
         self.database.write(job)
 
@@ -118,7 +119,7 @@ class _Batch:
                 continue
             file_id = old.id if old else next(new_ids)
             reusable = self.retire(file_id) if old else {}
-            if old and not old.digest:  # Distrusted: keep nothing.
+            if old and old.stamp == DISTRUSTED:
                 self.drop_chunks(reusable)
             if change.parsed:
                 self.add(file_id, change, change.parsed, reusable)

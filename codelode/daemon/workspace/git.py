@@ -20,7 +20,7 @@ class Repository:
         try:
             self._attach(os.path.join(top or folder, ".git") if top else _empty_repository(), top or folder)
             # A folder that its enclosing repository ignores whole was still chosen as a project.
-            usable = top in (folder, None) or bool(self.forced) or not self._ignored(["."])
+            usable = top in (folder, None) or bool(self.forced) or not self._is_ignored_whole()
         except CodelodeError:
             if not top:
                 raise
@@ -56,6 +56,10 @@ class Repository:
         # Files with ignore rules that lie outside the folder, where the watcher does not look.
         self.rule_files = [exclude, global_rules, *(os.path.join(top, folder, ".gitignore") for folder in above)]
         self.refresh_forced()
+
+    def _is_ignored_whole(self) -> bool:
+        """Asked by its absolute path, since `app/*` would match it as `.`."""
+        return bool(self._paths("check-ignore", "-z", "--stdin", "--no-index", given=f"{self.folder}\0"))
 
     def _ignored(self, candidates: Sequence[str]) -> set[str]:
         if not candidates:

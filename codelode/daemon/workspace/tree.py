@@ -78,8 +78,8 @@ class Tree:
         mounts = list(self._mounts.values())
         return any(stamp_of(path) != stamp for mount in mounts for path, stamp in mount.stamps.items())
 
-    def git_changes(self) -> tuple[set[str], bool]:
-        """The scopes that those changes affect, and whether a HEAD moved."""
+    def git_changes(self, folders: set[str]) -> tuple[set[str], bool]:
+        """The scopes that those changes, or new ignore rules in `folders`, affect; and whether a HEAD moved."""
         scopes: set[str] = set()
         head_moved = False
         for base, mount in self._mounts.items():
@@ -89,7 +89,7 @@ class Tree:
             head_moved |= repository.head_file in changed
             if changed - {repository.head_file, repository.index_file}:
                 scopes.add(base)
-            elif changed:
+            elif changed or any(is_under(folder, {base}) for folder in folders):
                 # The topmost folder, since one that was ignored whole has not been watched.
                 scopes.update(join(base, path.partition("/")[0]) for path in repository.refresh_forced())
         return scopes, head_moved
