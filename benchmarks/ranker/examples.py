@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from codelode.contract import paths
-from codelode.daemon.search.advice import strength
+from codelode.daemon.search.advice import LEADING, strength
 from codelode.daemon.search.features import describe
 from codelode.daemon.search.pipeline import Models, Request, Search
 from codelode.daemon.search.query import analyse
-from codelode.daemon.search.ranking import diverse_order, lane_of, scores_of
+from codelode.daemon.search.ranking import best_first, lane_of, length_of, score
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.schema import file_of
 from codelode.models.loader import embedder_loader, reranker_loader
@@ -27,20 +28,20 @@ class Example:
     mode: str
     lane: str
     query: str
+    length: float
     targets: list
     ids: list
     places: list
     features: np.ndarray
     strength: tuple
 
-    @property
+    @cached_property
     def relevant(self):
         """[targets, candidates]"""
         return np.array([[covers(place, target) for place in self.places] for target in self.targets], bool)
 
-    def ndcg(self, scores, **options):
-        order = diverse_order(self.ids, list(scores), **options)
-        return ndcg([self.places[position] for position, _ in order], self.targets)
+    def ndcg(self, scores):
+        return ndcg([self.places[position] for position in best_first(scores)], self.targets)
 
 
 def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
@@ -51,7 +52,7 @@ def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
     for number, query_set in enumerate(query_sets):
         index = ProjectIndex(Path(paths.index_dir(str((corpora / query_set["name"]).resolve()))))
         with index.reading() as reader:
-            if not reader.file_count() or ("auto" in modes and reader.has_unembedded()):
+            if not reader.file_count() or reader.embedding_counts()[1]:
                 raise SystemExit(f"Run `codelode reindex --wait --project {corpora / query_set['name']}` first.")
             for entry in query_sets[(number + shift) % len(query_sets)]["queries"]:
                 examples += [_example(reader, models, query_set["name"], entry, mode) for mode in modes]
@@ -63,13 +64,14 @@ def _example(reader, models, repository, entry, mode):
     query = analyse(entry["query"])
     evidence = Search(reader, None, models, Request(entry["query"], mode, limit=10)).retrieve(query, None)
     features, lane = describe(query, evidence), lane_of(query, evidence)
-    best = features[[position for position, _ in diverse_order(list(evidence.chunks), scores_of(lane, features))][:5]]
+    best = features[best_first(score(lane, query, list(evidence.chunks), features).final)[:LEADING]]
     return Example(
         repository,
         "labelled" if entry["category"] in LABELLED else entry["category"],
         mode,
         lane,
         entry["query"],
+        length_of(query),
         entry["targets"],
         list(evidence.chunks),
         [(evidence.files[file_of(c.id)].path, c.start_line, c.end_line) for c in evidence.chunks.values()],

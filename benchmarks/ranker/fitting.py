@@ -1,14 +1,15 @@
-"""Fits one lane's weights: a softmax over each query's candidates, which should put its mass on the targets."""
+"""Fits one lane's weights: a softmax over each query's files, and one over the chunks of each file that is wanted."""
 
 from collections import Counter
 
 import numpy as np
 
 from codelode.daemon.search.features import FEATURES
+from codelode.daemon.search.ranking import Weights, best_by_file, file_numbers, weights_from
 
 # Set by hand. The query sets never want a test, a manual or a settings file, so a fit would bury those for good.
 FIXED = {
-    "test": -3.5,
+    "test": -4.0,
     "wanted_test": 1.5,
     "example": -2.0,
     "vendored": -3.0,
@@ -16,61 +17,86 @@ FIXED = {
     "data": -2.5,
     "file_is_named": 6.0,
 }
-# More of these is never worse, whatever a few hundred queries suggest.
-MAY_BE_NEGATIVE = {"file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header", "is_private"}
-SHARES = {"labelled": 1.0, "commit": 0.6, "paraphrase": 0.6}  # Of the loss, however many queries each has.
-RIDGE, STEPS, RATE = 2e-4, 250, 0.1
+# More of any other feature is never worse, whatever a few hundred queries suggest.
+MAY_BE_NEGATIVE = dict.fromkeys(
+    ["file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header"], -np.inf
+)
+# Also by hand: the only queries with line targets avoid names on purpose, and few queries are identifiers.
+LEAST_FOR_CHUNK = {"bm25": 0.5, "coverage": 0.5, "phrase": 0.5, "literal": 1.0, "mentions": 1.0, "defines": 2.0}
+LEAST_FOR_CHUNK |= {"qualified": 2.0, "defines_word": 0.3, "name_in_query": 0.3, "query_in_name": 0.5}
+LEAST_FOR_IDENTIFIER = {
+    "defines": 8.0,
+    "defines_exactly": 1.5,
+    "defines_type": 1.0,
+    "qualified": 6.0,
+    "bm25": 1.0,
+    "mentions": 3.0,
+    "literal": 1.0,
+}
+SHARES = {"labelled": 1.0, "commit": 1.0, "paraphrase": 0.5}  # Of the loss, however many queries each has.
+RIDGE, LENGTH_RIDGE, IDENTIFIER_RIDGE, CHUNK_RIDGE = 1e-3, 2e-3, 1e-2, 2e-2
+STEPS, RATE = 250, 0.1
 
 
-def fit(examples, without=()):
+def fit(lane, examples, without=()):
     """`without` names features to leave out."""
-    features, files, wanted, others, importance = _tensors(examples)
-    weights = np.array([FIXED.get(name, 0) * (name not in without) for name in FEATURES], np.float32)
-    free = np.array([name not in FIXED and name not in without for name in FEATURES])
-    floor = np.array([-np.inf if name in MAY_BE_NEGATIVE or name in FIXED else 0 for name in FEATURES], np.float32)
-    momentum, variance = np.zeros_like(weights), np.zeros_like(weights)
-    for step in range(1, STEPS + 1):  # Adam
+    examples = [example for example in examples if example.lane == lane and example.ids]
+    kept = np.array([name not in without for name in FEATURES])
+    fixed = np.array([name in FIXED for name in FEATURES])
+
+    def bounds(least, fixed_values):
+        low = np.where(fixed, weights_from(fixed_values), weights_from(MAY_BE_NEGATIVE | least))
+        return np.where(kept, low, 0), np.where(kept, np.where(fixed, low, np.inf), 0)
+
+    is_identifier = lane == "identifier"
+    low, high = bounds(LEAST_FOR_IDENTIFIER if is_identifier else {}, FIXED)
+    swing = np.where(kept & ~fixed & (not is_identifier), np.inf, 0)
+    ridge = np.repeat([IDENTIFIER_RIDGE if is_identifier else RIDGE, LENGTH_RIDGE], len(FEATURES))
+    by_file = _descend(_file_rows(examples), np.r_[low, -swing], np.r_[high, swing], ridge)
+    if is_identifier:
+        in_file = weights_from(LEAST_FOR_IDENTIFIER | {"name_in_query": 1.0}) * kept
+    else:
+        in_file = _descend(_chunk_rows(examples), *bounds(LEAST_FOR_CHUNK, {}), CHUNK_RIDGE)
+    return Weights(*np.split(by_file, 2), in_file)
+
+
+def _file_rows(examples):
+    """For each target that was retrieved: the features of its file and then of the wrong ones, and its importance."""
+    counts = Counter(example.category for example in examples)
+    for example in examples:
+        files = file_numbers(example.ids)
+        features = best_by_file(files, example.features)
+        features = np.hstack([features, example.length * features])
+        targets = {target["path"] for target in example.targets}
+        wanted = np.bincount(files, [path in targets for path, _, _ in example.places]) > 0
+        importance = SHARES[example.category] / max(counts[example.category], 100) / len(targets)
+        yield from ((np.vstack([row, features[~wanted]]), importance) for row in features[wanted])
+
+
+def _chunk_rows(examples):
+    for example in examples:
+        for target, hits in zip(example.targets, example.relevant, strict=True):
+            if "lines" in target:
+                beside = np.array([path == target["path"] for path, _, _ in example.places]) & ~hits
+                yield from (
+                    (np.vstack([row, example.features[beside]]), 1 / hits.sum()) for row in example.features[hits]
+                )
+
+
+def _descend(rows, low, high, ridge):
+    """Adam, within bounds, towards a softmax that picks the first of each group."""
+    groups, importance = zip(*rows, strict=True)
+    features, sizes = np.vstack(groups).astype(np.float32), list(map(len, groups))
+    starts, group_of = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
+    importance = (np.array(importance) / sum(importance))[group_of]
+    weights, momentum, variance = np.clip(0, low, high).astype(np.float32), 0, 0
+    for step in range(1, STEPS + 1):
         scores = features @ weights
-        counted = _leaders(scores, files)
-        slope = _softmax(scores, (wanted | others) & counted) - _softmax(scores, wanted & counted)
-        gradient = ((slope * importance[:, None]).ravel() @ features.reshape(-1, len(weights)) + RIDGE * weights) * free
+        powers = np.exp(scores - np.maximum.reduceat(scores, starts)[group_of])
+        slope = powers / np.add.reduceat(powers, starts)[group_of]
+        slope[starts] -= 1
+        gradient = (slope * importance).astype(np.float32) @ features + ridge * weights
         momentum, variance = 0.9 * momentum + 0.1 * gradient, 0.99 * variance + 0.01 * gradient**2
         change = momentum / (1 - 0.9**step) / (np.sqrt(variance / (1 - 0.99**step)) + 1e-8)
-        weights = np.maximum(weights - RATE * (1 - step / STEPS) * change, floor).astype(np.float32)
+        weights = np.clip(weights - RATE * (1 - step / STEPS) * change, low, high).astype(np.float32)
     return weights
-
-
-def _tensors(examples):
-    """One row for each target that was retrieved, padded to the same number of candidates."""
-    counts = Counter(example.category for example in examples)
-    rows = [
-        (e, hits, ~e.relevant.any(axis=0), t)
-        for e in examples
-        for hits, t in zip(e.relevant, e.targets, strict=True)
-        if hits.any()
-    ]
-    shape = len(rows), max(len(example.ids) for example in examples)
-    features, files = np.zeros((*shape, len(FEATURES)), np.float32), np.tile(np.arange(shape[1]), (shape[0], 1))
-    wanted, others = np.zeros(shape, bool), np.zeros(shape, bool)
-    for row, (example, hits, misses, target) in enumerate(rows):
-        size = len(example.ids)
-        features[row, :size], wanted[row, :size], others[row, :size] = example.features, hits, misses
-        if "lines" not in target:
-            files[row, :size] = np.unique([path for path, _, _ in example.places], return_inverse=True)[1]
-    importance = np.array(
-        [SHARES[e.category] / max(counts[e.category], 150) / len(e.targets) for e, *_ in rows], np.float32
-    )
-    return features, files + shape[1] * np.arange(shape[0])[:, None], wanted, others, importance / importance.sum()
-
-
-def _leaders(scores, files):
-    """Where the target is a whole file, each file competes with its best chunk alone."""
-    best = np.full(scores.size, -np.inf, np.float32)
-    np.maximum.at(best, files.ravel(), scores.ravel())
-    return scores >= best[files]
-
-
-def _softmax(scores, mask):
-    masked = np.where(mask, scores, -1e9)
-    powers = np.exp(masked - masked.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)

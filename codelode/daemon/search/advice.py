@@ -9,9 +9,9 @@ from codelode.daemon.search.query import Query, is_plain_word
 from codelode.daemon.search.retrieval import Evidence, similar_symbols
 from codelode.daemon.store.reader import Reader
 
-# Chosen with `benchmarks/fit_ranker.py weak`, which asks each repository the questions of another.
+# Chosen with `benchmarks/ranker weak`, which asks each repository the questions of another.
 WEAK_COVERAGE, WEAK_COSINE = 0.4, 0.83
-SUGGESTIONS = 4
+LEADING, SUGGESTIONS = 5, 4
 
 
 def advice(reader: Reader, query: Query, evidence: Evidence, best: NDArray[np.float32]) -> list[str]:

@@ -18,31 +18,33 @@ from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores
 from codelode.daemon.store.schema import card_of, file_of
 
 GROUPS = {
-    "chunk keywords": ("bm25", "coverage", "phrase", "literal", "best_in_file"),
-    "file keywords": ("file_bm25", "path_bm25", "names_bm25", "file_best_bm25", "file_mass"),
+    "chunk keywords": ("bm25", "coverage", "phrase", "literal", "mentions"),
+    "file keywords": ("file_bm25", "path_bm25", "file_mass", "file_coverage"),
     "symbols": (
         "defines",
         "defines_exactly",
         "defines_type",
         "qualified",
         "defines_word",
-        "file_defines",
-        "file_defines_word",
+        "name_in_query",
+        "query_in_name",
     ),
-    "chunk names": ("name_in_query", "query_in_name"),
-    "file names": ("stem_in_query", "query_in_stem", "query_in_folder", "stem_is_named", "file_is_named"),
+    "file names": (
+        *("stem_in_query", "whole_stem_in_query", "query_in_stem", "query_starts_with_stem"),
+        *("query_in_folder", "stem_is_named", "file_is_named"),
+    ),
     "roles": ("test", "wanted_test", "example", "vendored", "docs", "data"),
-    "shape": ("file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header", "is_private"),
-    "chunk vectors": ("cosine", "cosine_rank", "file_best_cosine", "file_cosine_mass"),
-    "file cards": ("card_cosine", "card_rank"),
+    "shape": ("file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header"),
+    "chunk vectors": ("cosine", "cosine_rank", "file_cosine_mass"),
+    "file cards": ("card_cosine",),
 }
 FEATURES = tuple(name for group in GROUPS.values() for name in group)
 TYPE_KINDS = frozenset({"class", "interface", "struct", "trait", "enum", "type", "module"})
+_LESSER_KINDS = {"type": 0.9, **dict.fromkeys(("declaration", "implementation", "key", "section", "element"), 0.5)}
 MAX_TEXT_CHARS = 4000
 COSINE_SCALE = 20  # The embedder's cosines for one query differ by a few hundredths.
-_PRIVATE = re.compile(r"(^|/)(internal|detail|details|private|compat|legacy|deprecated)/", re.IGNORECASE)
 _HEADER = re.compile(r"\.(h|d\.ts|pyi)$")
-_NO_SCORES = FileScores(0, 0, 0)
+_NO_SCORES = FileScores(0, 0)
 
 
 def describe(query: Query, evidence: Evidence) -> NDArray[np.float32]:
@@ -62,6 +64,7 @@ class _Describer:
             f" {a} {b} " for a, b in dict.fromkeys(pairwise(query.sequence)) if a in self.share and b in self.share
         ]
         self.folded_names = {piece for name in query.names for piece in name.pieces}
+        self.code_terms = [f" {t} " for name in query.names if name.is_code for t in terms(name.text).split()[-1:]]
         self.alike = functools.cache(self._alike)
         self.top_bm25 = max(evidence.keyword_scores.values(), default=0) or 1
         self.top_file = FileScores(
@@ -73,11 +76,14 @@ class _Describer:
             {i: c for i, c in evidence.cosines.items() if i < 0}, list(map(card_of, evidence.files))
         )
         self.cosines_by_file = _by_file(self.chunk_cosines.values.items())
-        self.defined = {i: self._definitions(i) for i in evidence.definitions if file_of(i) in evidence.files}
-        self.defined_by_file = {
-            name: _by_file((i, found[name]) for i, found in self.defined.items())
-            for name in ("defines", "defines_word")
+        self.texts = {
+            i: f" {terms(c.name)} {terms(c.text[:MAX_TEXT_CHARS])} " for i, c in evidence.chunks.items() if self.share
         }
+        self.found = {i: {term for term in self.share if f" {term} " in text} for i, text in self.texts.items()}
+        self.found_by_file: dict[int, set[str]] = defaultdict(set)
+        for chunk_id, found in self.found.items():
+            self.found_by_file[file_of(chunk_id)] |= found
+        self.earliness = {term: 1 / (1 + number) for number, term in enumerate(self.share)}
         self.least_depth = min((file.path.count("/") for file in evidence.files.values()), default=0)
 
     def file(self, file: FileRow) -> dict[str, float]:
@@ -88,12 +94,13 @@ class _Describer:
         return {
             "file_bm25": scores.whole / self.top_file.whole,
             "path_bm25": scores.path / self.top_file.path,
-            "names_bm25": scores.names / self.top_file.names,
-            "file_best_bm25": max(bm25, default=0),
             "file_mass": math.log1p(sum(score * score for score in bm25[1:10])),
-            "file_defines": max(self.defined_by_file["defines"][file.id], default=0),
-            "file_defines_word": max(self.defined_by_file["defines_word"][file.id], default=0),
+            "file_coverage": sum(self.share[term] for term in self.found_by_file[file.id]),
             "stem_in_query": self.in_query(stem_parts),
+            "whole_stem_in_query": self.in_query(stem_parts) == 1,
+            "query_starts_with_stem": max(
+                (self.earliness[t] for word in stem_parts for t in self.alike(word)), default=0
+            ),
             "query_in_stem": self.covered_by((*stem_parts, *terms(stem).split())),
             "query_in_folder": self.covered_by(_parts(folder)),
             "stem_is_named": fold(stem) in self.folded_names,
@@ -104,48 +111,46 @@ class _Describer:
             "file_size": math.log(min(file.lines, 3000) + 10) / 3,
             "depth": min(file.path.count("/") - self.least_depth, 4) / 2,
             "is_header": bool(_HEADER.search(file.path)),
-            "is_private": bool(_PRIVATE.search(file.path)),
-            "file_best_cosine": max(cosines, default=0),
             "file_cosine_mass": math.log1p(sum(math.exp(2 * (x - self.chunk_cosines.top)) for x in cosines[1:10])),
             "card_cosine": self.card_cosines.values.get(card_of(file.id), 0),
-            "card_rank": self.card_cosines.closeness(card_of(file.id)),
         }
 
     def chunk(self, chunk: ChunkRow) -> dict[str, float]:
-        text = f" {terms(chunk.name)} {terms(chunk.text[:MAX_TEXT_CHARS])} " if self.share else ""
-        bm25 = self.evidence.keyword_scores.get(chunk.id, 0) / self.top_bm25
+        text = self.texts.get(chunk.id, "")
         return {
-            "bm25": bm25,
-            "coverage": sum(share for term, share in self.share.items() if f" {term} " in text),
+            "bm25": self.evidence.keyword_scores.get(chunk.id, 0) / self.top_bm25,
+            "coverage": sum(self.share[term] for term in self.found.get(chunk.id, ())),
             "phrase": sum(pair in text for pair in self.pairs) / max(2, len(self.pairs)),
             "literal": self.query.text in chunk.text,
-            "best_in_file": bm25 > 0 and bm25 == self.bm25_by_file[file_of(chunk.id)][0],
-            **(self.defined.get(chunk.id) or self._definitions(chunk.id)),
+            "mentions": any(term in text for term in self.code_terms),
+            **self._definitions(chunk.id),
             "name_in_query": self.in_query(_parts(chunk.name.rpartition(".")[2])),
             "query_in_name": self.covered_by(terms(chunk.name).split()),
             "chunk_size": math.log(min(len(chunk.text), 1500) + 50) / 3,
             "is_routine": chunk.kind in ("function", "method"),
             "is_type": chunk.kind in TYPE_KINDS,
             "is_loose": not chunk.name,
-            "cosine": self.chunk_cosines.values.get(chunk.id, 0),
+            # Until a chunk is embedded, its file's card stands in for it.
+            "cosine": self.chunk_cosines.values.get(chunk.id, self.card_cosines.values.get(card_of(file_of(chunk.id)), 0)),
             "cosine_rank": self.chunk_cosines.closeness(chunk.id),
         }
 
     def _definitions(self, chunk_id: int) -> dict[str, float]:
         found = dict.fromkeys(("defines", "defines_exactly", "defines_type", "qualified", "defines_word"), 0.0)
         for name, symbol in self.evidence.definitions.get(chunk_id, ()):
-            weight = 0.5 if symbol.kind in ("declaration", "implementation", "key", "section", "element") else 1
+            *scope, bare = symbol.name.split(".")
+            weight = 0.5 if scope[-1:] == [bare] else _LESSER_KINDS.get(symbol.kind, 1)  # The first is a constructor.
             if name.is_code:
                 new = {
                     "defines": weight,
-                    "defines_exactly": weight * name.text.endswith(symbol.name.rpartition(".")[2]),
+                    "defines_exactly": weight * name.text.endswith(bare),
                     "defines_type": symbol.kind in TYPE_KINDS,
                     "qualified": qualifier_share(name, symbol),
                 }
             else:
                 rare = 1 / math.sqrt(self.evidence.namesakes[symbol.folded])
                 new = {
-                    "defines_word": weight * rare * math.sqrt(self.covered_by(_parts(symbol.name.rpartition(".")[2])))
+                    "defines_word": weight * rare * math.sqrt(self.covered_by(_parts(bare)))
                 }
             found |= {key: max(found[key], value) for key, value in new.items()}
         return found

@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.passages import passage
 from codelode.daemon.parsing.terms import terms
-from codelode.daemon.search.advice import advice
+from codelode.daemon.search.advice import LEADING, advice
 from codelode.daemon.search.features import FEATURES, describe
 from codelode.daemon.search.filters import allowed_files
 from codelode.daemon.search.grep import grep
 from codelode.daemon.search.hits import Answer, Disk, Hit
 from codelode.daemon.search.locating import LOCATION, indexed_file, required_file
-from codelode.daemon.search.query import Query, analyse, is_plain_word
-from codelode.daemon.search.ranking import diverse_order, lane_of, scores_of
+from codelode.daemon.search.query import Query, analyse
+from codelode.daemon.search.ranking import Array, best_first, lane_of, score
 from codelode.daemon.search.retrieval import Evidence, Retrieval
 from codelode.daemon.store.reader import ChunkRow, Reader, Within
 from codelode.daemon.store.schema import file_of
@@ -82,9 +81,7 @@ class Search:
             retrieval.by_keywords()
             if not origin:
                 retrieval.by_symbols()
-            # One ordinary word that names no symbol is a question.
-            is_question = not query.is_identifier or (is_plain_word(query) and not _defines_it(retrieval.evidence))
-            if mode == "hybrid" or (mode == "auto" and is_question):
+            if mode == "hybrid" or (mode == "auto" and retrieval.evidence.is_question(query)):
                 vector = self._vector(query, origin)
         if vector is not None:
             retrieval.by_vector(vector)
@@ -97,36 +94,37 @@ class Search:
             evidence.chunks = {i: chunk for i, chunk in evidence.chunks.items() if not _is_beside(chunk, origin)}
         chunks, features = list(evidence.chunks.values()), describe(query, evidence)
         is_semantic = self.request.mode == "semantic" and evidence.cosines
-        scores = scores_of("semantic" if is_semantic else "similar" if origin else lane_of(query, evidence), features)
+        lane = "semantic" if is_semantic else "similar" if origin else lane_of(query, evidence)
+        scores = score(lane, query, list(evidence.chunks), features)
         if self.request.rerank:
-            self._rerank(query, evidence, chunks, scores)
-        order = list(diverse_order([chunk.id for chunk in chunks], scores))
+            self._rerank(query, evidence, chunks, scores.final)
+        order = best_first(scores.final)
         self.answer.rarity = evidence.rarity
         self.answer.notices += [
             f"the {stage} stage ran out of time and was dropped" for stage in dict.fromkeys(evidence.dropped)
         ]
         if not origin:
-            self.answer.notices += advice(
-                self.reader, query, evidence, features[[position for position, _ in order[:5]]]
-            )
-        self._collect((_hit(evidence, chunks[p], features[p], score), scores[p]) for p, score in order)
+            self.answer.notices += advice(self.reader, query, evidence, features[order[:LEADING]])
+        self._collect(
+            (_hit(evidence, chunks[p], features[p], float(scores.final[p])), scores.in_file[p]) for p in order
+        )
 
     def _collect(self, ranked: Iterator[tuple[Hit, float]]) -> None:
         """Take hits up to the limit. One that adjoins a hit about as good, or of the same definition, joins it."""
         taken: list[tuple[Hit, float]] = []
-        for hit, score in ranked:
+        for hit, merit in ranked:
             if len(taken) == self.limit:
                 break
-            for other, other_score in taken:
-                belongs = (hit.name and hit.name == other.name) or other_score - score < MERGE_MARGIN
+            for other, other_merit in taken:
+                belongs = (hit.name and hit.name == other.name) or other_merit - merit < MERGE_MARGIN
                 if belongs and _adjoins(hit, other) and self.disk.is_current(hit.file):
                     self.disk.stretch(other, hit.start_line, hit.end_line)
                     break
             else:
-                taken += [(hit, score) for hit in self.disk.confirmed([hit])]
+                taken += [(hit, merit) for hit in self.disk.confirmed([hit])]
         self.answer.hits = [hit for hit, _ in taken]
 
-    def _vector(self, query: Query, origin: ChunkRow | None) -> NDArray[np.float32] | None:
+    def _vector(self, query: Query, origin: ChunkRow | None) -> Array | None:
         loader = self.models.embedder
         if not (embedder := loader.get(LOAD_PATIENCE_S)):
             self.answer.notices.append(f"keyword search only: the embedding model is {_plight(loader.state)}")
@@ -140,13 +138,13 @@ class Search:
         found, stored = self.reader.vectors([origin.id] if origin else [])
         return stored if found else np.asarray(embedder.embed([query.text])[0])
 
-    def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: list[float]) -> None:
+    def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: Array) -> None:
         loader = self.models.reranker
         if not (reranker := loader.get(LOAD_PATIENCE_S)):
             self.answer.notices.append(f"not reranked: the reranking model is {_plight(loader.state)}")
             return
         deadline, logits = time.monotonic() + RERANK_LIMIT_S, {}
-        for position in sorted(range(len(chunks)), key=lambda position: -scores[position])[:RERANKED]:
+        for position in best_first(scores)[:RERANKED]:
             if time.monotonic() > deadline:
                 evidence.dropped.append("rerank")
                 return
@@ -191,7 +189,7 @@ class Search:
         self.answer.hits = widened
 
 
-def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: float) -> Hit:
+def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float) -> Hit:
     value = dict(zip(FEATURES, row.tolist(), strict=True))
     reasons = {
         "definition": value["defines"] > 0 and not evidence.is_unknown_name,
@@ -202,7 +200,7 @@ def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: f
     }
     why = ", ".join(reason for reason, holds in reasons.items() if holds) or ("meaning" if evidence.cosines else "path")
     file = evidence.files[file_of(chunk.id)]
-    hit = Hit(file, chunk.start_line, chunk.end_line, chunk.kind, chunk.name, chunk.text, score, why, chunk.flags)
+    hit = Hit(file, chunk.start_line, chunk.end_line, chunk.kind, chunk.name, chunk.text, final, why, chunk.flags)
     for name, symbol in evidence.definitions.get(chunk.id, ()):
         if (name.is_code and not hit.focus_line) or symbol.name == chunk.name == hit.name:
             hit.flags *= symbol.name == chunk.name
@@ -213,10 +211,6 @@ def _hit(evidence: Evidence, chunk: ChunkRow, row: NDArray[np.float32], score: f
 def _is_beside(chunk: ChunkRow, origin: ChunkRow) -> bool:
     """The origin's own parts and its file's imports resemble it, but are not what similar code means."""
     return file_of(chunk.id) == file_of(origin.id) and chunk.name in ("", origin.name)
-
-
-def _defines_it(evidence: Evidence) -> bool:
-    return bool(evidence.definitions) and not evidence.is_unknown_name
 
 
 def _gap(a: Hit, b: Hit) -> int:

@@ -13,10 +13,20 @@ _FILLER = frozenset(
         "those to under us via was we were what when where which while who why will with within would you your"
     ).split()
 ) - {"get"}
+# Words that say what is being done to the code more than which code it is.
+VAGUE = frozenset(
+    terms(
+        "add all allow also avoid better case change code correct correctly don drop ensure fix function handle "
+        "implement improve instead logic make method missing more move new no not now only prevent properly refactor "
+        "remove rename replace simplify some support t unused update use work"
+    ).split()
+)
 _NAME = re.compile(r"[$@]?[^\W\d][\w$]*(?:(?:\.|::|:|#|->|\\|-)[\w$]+)*[?!']?")
 _LOOKS_LIKE_CODE = re.compile(r"_|\$|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|\w(\.|::|#|->)\w")
 QUALIFIER = re.compile(r"\.|::|:|#|->|\\")
-_ASKS_FOR_TESTS = re.compile(r"(?i:(?<![a-z])(unit)?(tests?|specs?|tested|testing)(?![a-z]))|[a-z]Tests?\b")
+_ASKS_FOR_TESTS = re.compile(
+    r"(?i:\b(unit)?(tests?|specs?|tested|testing)\b|\btest_|_test\b)|\b[Tt]est[A-Z]|[a-z]Tests?\b"
+)
 _FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,7}\b")
 
 

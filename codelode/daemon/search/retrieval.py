@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codelode.daemon.parsing.terms import fold, terms
-from codelode.daemon.search.query import QUALIFIER, Name, Query
+from codelode.daemon.search.query import QUALIFIER, VAGUE, Name, Query, is_plain_word
 from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, SymbolRow, Within
 from codelode.daemon.store.schema import card_of, file_of
 
@@ -21,6 +21,7 @@ SCORED_CHUNKS, SHORTLIST = 400, 300
 # How many candidates each source adds, with the default limit.
 BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
 MAX_PER_FILE = 6
+VAGUE_WEIGHT = 0.3
 MIN_NAME_SIMILARITY = 0.75
 _WORDS = re.compile(r"\w+", re.ASCII)
 
@@ -41,6 +42,10 @@ class Evidence:
     is_unknown_name: bool = False  # The query is an identifier that occurs nowhere; `definitions` are near it.
     dropped: list[str] = field(default_factory=list)  # Stages that ran out of time.
 
+    def is_question(self, query: Query) -> bool:
+        """One ordinary word counts as a question unless it names a symbol."""
+        return not query.is_identifier or (is_plain_word(query) and (self.is_unknown_name or not self.definitions))
+
 
 class Retrieval:
     """One query's candidates. Call any of the `by_` methods, keywords before vectors, and then `finish`."""
@@ -59,6 +64,7 @@ class Retrieval:
             for term in self.query.terms:
                 count = self.reader.files_with(term)
                 evidence.rarity[term] = math.log(1 + (total - count + 0.5) / (count + 0.5))
+                evidence.rarity[term] *= VAGUE_WEIGHT if term in VAGUE else 1
                 if not count:
                     evidence.absent.add(term)
             self._terms = [term for term in self.query.terms if term not in evidence.absent]

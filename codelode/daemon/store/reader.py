@@ -62,7 +62,6 @@ class SymbolRow(NamedTuple):
 class FileScores(NamedTuple):
     whole: float
     path: float
-    names: float
 
 
 def sign_bits(vector: NDArray[Any]) -> bytes:
@@ -102,7 +101,7 @@ def _of_file(table: TableClause) -> Select[Any]:
 
 _BEST_CHUNKS = _best(t.chunk_terms, _file_id(t.chunk_terms.c.rowid), (NAME_WEIGHT, 1))
 _BEST_FILES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1))
-_FILE_SCORES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1), (8, 0, 0), (0, 3, 0))
+_FILE_SCORES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1), (8, 0, 0))
 _BEST_NAMES = _best(t.name_trigrams, _file_id(t.name_trigrams.c.rowid), (1,))
 _FILES_WITH = select(func.count()).select_from(t.file_terms).where(_matches(t.file_terms))
 _NEAREST = {True: _nearest(t.signs.c.id < 0), False: _nearest(t.signs.c.id > 0)}
@@ -197,9 +196,6 @@ class Reader:
     def embedding_counts(self) -> tuple[int, int]:
         """How many chunks and cards have a vector, and how many wait for one."""
         return self._count(t.signs), self._count(t.unembedded)
-
-    def has_unembedded(self) -> bool:
-        return self._connection.scalar(select(t.unembedded.c.id).limit(1)) is not None
 
     def unembedded_chars(self) -> int:
         return int(self._connection.scalar(select(func.total(t.unembedded.c.size))) or 0)
