@@ -37,7 +37,7 @@ def test_golden_questions_keep_their_answers(regular, tmp_path_factory, mode, le
     scores = {}
     for query, (path, name) in GOLDEN.items():
         hits = agent.search(query, mode=mode, limit=10)["results"]
-        places = [(hit["path"] if name in (None, hit["name"]) else "", 0, 0) for hit in hits]
+        places = [(hit["path"] if name in (None, hit["name"], *hit["also"]) else "", 0, 0) for hit in hits]
         scores[query] = ndcg(places, [{"path": path}])
     assert statistics.mean(scores.values()) >= least, scores
     assert [scores[query] for query in GOLDEN if " " not in query] == [1, 1, 1, 1]

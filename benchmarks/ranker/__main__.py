@@ -24,15 +24,16 @@ CATEGORIES = ("labelled", "commit", "paraphrase")
 
 def cross_validated(examples, without=(), adjust=lambda weights: weights, **options):
     """Each repository is scored with weights that were fitted to others."""
+    lanes = {example.lane for example in examples} - {"semantic"}  # That one goes by the cosine alone.
     repositories, scores = sorted({example.repository for example in examples}), {}
     for fold in range(FOLDS):
         aside = repositories[fold::FOLDS]
         training = [example for example in examples if example.repository not in aside]
-        weights = {lane: adjust(fit(lane, training, without)) for lane in {example.lane for example in examples}}
+        weights = {lane: adjust(fit(lane, training, without)) for lane in lanes}
         for e in examples:
-            if e.repository in aside and e.ids:
+            if e.repository in aside and e.ids and e.lane in lanes:
                 scores[id(e)] = score_with(weights[e.lane], e.length, e.ids, e.features, **options).final
-    return [scores.get(id(example), np.zeros(0)) for example in examples]
+    return [scores.get(id(e), e.features[:, FEATURES.index("cosine")]) for e in examples]
 
 
 def rank_fusion(example):

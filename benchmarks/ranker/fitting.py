@@ -24,6 +24,9 @@ MAY_BE_NEGATIVE = dict.fromkeys(
 # Also by hand: the only queries with line targets avoid names on purpose, and few queries are identifiers.
 LEAST_FOR_CHUNK = {"bm25": 0.5, "coverage": 0.5, "phrase": 0.5, "literal": 1.0, "mentions": 1.0, "defines": 2.0}
 LEAST_FOR_CHUNK |= {"qualified": 2.0, "defines_word": 0.3, "name_in_query": 0.3, "query_in_name": 0.5}
+LEAST_FOR_CHUNK |= {"has_it_all": 5.0, "defines_phrase": 2.0}
+# The sets seldom quote the code, as someone does who searches for a message or for what they have just written.
+LEAST_FOR_FILE = {"literal": 1.0}
 LEAST_FOR_IDENTIFIER = {
     "defines": 8.0,
     "defines_exactly": 1.5,
@@ -34,7 +37,7 @@ LEAST_FOR_IDENTIFIER = {
     "literal": 1.0,
 }
 SHARES = {"labelled": 1.0, "commit": 1.0, "paraphrase": 0.5}  # Of the loss, however many queries each has.
-RIDGE, LENGTH_RIDGE, IDENTIFIER_RIDGE, CHUNK_RIDGE = 1e-3, 2e-3, 1e-2, 2e-2
+RIDGE, LENGTH_RIDGE, IDENTIFIER_RIDGE, CHUNK_RIDGE = 2e-3, 2e-3, 1e-2, 2e-2
 STEPS, RATE = 250, 0.1
 
 
@@ -49,7 +52,7 @@ def fit(lane, examples, without=()):
         return np.where(kept, low, 0), np.where(kept, np.where(fixed, low, np.inf), 0)
 
     is_identifier = lane == "identifier"
-    low, high = bounds(LEAST_FOR_IDENTIFIER if is_identifier else {}, FIXED)
+    low, high = bounds(LEAST_FOR_IDENTIFIER if is_identifier else LEAST_FOR_FILE, FIXED)
     swing = np.where(kept & ~fixed & (not is_identifier), np.inf, 0)
     ridge = np.repeat([IDENTIFIER_RIDGE if is_identifier else RIDGE, LENGTH_RIDGE], len(FEATURES))
     by_file = _descend(_file_rows(examples), np.r_[low, -swing], np.r_[high, swing], ridge)

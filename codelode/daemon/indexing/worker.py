@@ -27,12 +27,13 @@ def examine(source: Source, job: Job) -> FileUpdate:
         content = source.read(job.path)
         if content.digest == job.known_digest:
             return FileUpdate(job.path, stamp, content.digest)
-        parsed = parse_file(job.path, source.text(job.path, content), content.language, job.use_syntax)
+        text = source.text(job.path, content)
+        parsed = parse_file(job.path, text, content.language, job.use_syntax)
     except FileNotFoundError:
         return FileUpdate(job.path)
     except SkippedError as reason:
         return FileUpdate(job.path, stamp, skipped=str(reason))
-    return FileUpdate(job.path, stamp, content.digest, role=role_of(job.path, content.language), parsed=parsed)
+    return FileUpdate(job.path, stamp, content.digest, role=role_of(job.path, content.language, text), parsed=parsed)
 
 
 def serve() -> None:

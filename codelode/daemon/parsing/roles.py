@@ -1,4 +1,4 @@
-"""What a file is for, judged by its path and language. It orders embedding and informs ranking; it hides nothing."""
+"""What a file is for, by its path, language and first lines. It orders embedding and ranking, and hides nothing."""
 
 import re
 
@@ -19,7 +19,14 @@ _BY_PATH = {
 }
 
 
-def role_of(path: str, language: Language) -> str:
+_GENERATED = re.compile(
+    r"^\W*(?:Code |Auto-?)?generated (?:by|from)\b|@generated\b|generated.{0,80}do not edit", re.I | re.M
+)
+
+
+def role_of(path: str, language: Language, text: str) -> str:
     if language.role == "data":
         return "data"
+    if _GENERATED.search(text, 0, 400):
+        return "vendored"
     return next((role for role, pattern in _BY_PATH.items() if pattern.search(path)), language.role)

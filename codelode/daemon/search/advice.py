@@ -10,7 +10,7 @@ from codelode.daemon.search.retrieval import Evidence, similar_symbols
 from codelode.daemon.store.reader import Reader
 
 # Chosen with `benchmarks/ranker weak`, which asks each repository the questions of another.
-WEAK_COVERAGE, WEAK_COSINE = 0.4, 0.83
+WEAK_COVERAGE, WEAK_COSINE = 0.33, 0.835
 LEADING, SUGGESTIONS = 5, 4
 
 

@@ -18,7 +18,7 @@ from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores
 from codelode.daemon.store.schema import card_of, file_of
 
 GROUPS = {
-    "chunk keywords": ("bm25", "coverage", "phrase", "literal", "mentions"),
+    "chunk keywords": ("bm25", "coverage", "has_it_all", "phrase", "literal", "mentions"),
     "file keywords": ("file_bm25", "path_bm25", "file_mass", "file_coverage"),
     "symbols": (
         "defines",
@@ -26,6 +26,7 @@ GROUPS = {
         "defines_type",
         "qualified",
         "defines_word",
+        "defines_phrase",
         "name_in_query",
         "query_in_name",
     ),
@@ -117,9 +118,11 @@ class _Describer:
 
     def chunk(self, chunk: ChunkRow) -> dict[str, float]:
         text = self.texts.get(chunk.id, "")
+        coverage = sum(self.share[term] for term in self.found.get(chunk.id, ()))
         return {
             "bm25": self.evidence.keyword_scores.get(chunk.id, 0) / self.top_bm25,
-            "coverage": sum(self.share[term] for term in self.found.get(chunk.id, ())),
+            "coverage": coverage,
+            "has_it_all": coverage**4 * min(1, (len(self.share) - 1) / 3),
             "phrase": sum(pair in text for pair in self.pairs) / max(2, len(self.pairs)),
             "literal": self.query.text in chunk.text,
             "mentions": any(term in text for term in self.code_terms),
@@ -131,12 +134,16 @@ class _Describer:
             "is_type": chunk.kind in TYPE_KINDS,
             "is_loose": not chunk.name,
             # Until a chunk is embedded, its file's card stands in for it.
-            "cosine": self.chunk_cosines.values.get(chunk.id, self.card_cosines.values.get(card_of(file_of(chunk.id)), 0)),
+            "cosine": self.chunk_cosines.values.get(
+                chunk.id, self.card_cosines.values.get(card_of(file_of(chunk.id)), 0)
+            ),
             "cosine_rank": self.chunk_cosines.closeness(chunk.id),
         }
 
     def _definitions(self, chunk_id: int) -> dict[str, float]:
-        found = dict.fromkeys(("defines", "defines_exactly", "defines_type", "qualified", "defines_word"), 0.0)
+        found = dict.fromkeys(
+            ("defines", "defines_exactly", "defines_type", "qualified", "defines_word", "defines_phrase"), 0.0
+        )
         for name, symbol in self.evidence.definitions.get(chunk_id, ()):
             *scope, bare = symbol.name.split(".")
             weight = 0.5 if scope[-1:] == [bare] else _LESSER_KINDS.get(symbol.kind, 1)  # The first is a constructor.
@@ -149,9 +156,8 @@ class _Describer:
                 }
             else:
                 rare = 1 / math.sqrt(self.evidence.namesakes[symbol.folded])
-                new = {
-                    "defines_word": weight * rare * math.sqrt(self.covered_by(_parts(bare)))
-                }
+                feature = "defines_word" if name.text in self.query.text else "defines_phrase"
+                new = {feature: weight * rare * math.sqrt(self.covered_by(_parts(bare)))}
             found |= {key: max(found[key], value) for key, value in new.items()}
         return found
 

@@ -20,6 +20,7 @@ class Hit:
     why: str
     flags: str = ""
     focus_line: int = 0  # Where the name is defined, if that is known.
+    also: list[str] = field(default_factory=list)  # The names of adjacent hits that were merged into this one.
     column: int = 0  # Where a regex matched.
 
 
@@ -58,6 +59,10 @@ class Disk:
     def stretch(self, hit: Hit, start_line: int, end_line: int) -> None:
         hit.start_line, hit.end_line = min(hit.start_line, start_line), max(hit.end_line, end_line)
         hit.text = "\n".join(self.lines(hit.file.path)[hit.start_line - 1 : hit.end_line])
+
+    def merge(self, hit: Hit, other: Hit) -> None:
+        self.stretch(hit, other.start_line, other.end_line)
+        hit.also += [name for name in (other.name, *other.also) if name and name not in (hit.name, *hit.also)]
 
     def _relocate(self, hit: Hit) -> bool:
         lines, wanted = self.lines(hit.file.path), hit.text.split("\n")

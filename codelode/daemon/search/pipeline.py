@@ -118,7 +118,7 @@ class Search:
             for other, other_merit in taken:
                 belongs = (hit.name and hit.name == other.name) or other_merit - merit < MERGE_MARGIN
                 if belongs and _adjoins(hit, other) and self.disk.is_current(hit.file):
-                    self.disk.stretch(other, hit.start_line, hit.end_line)
+                    self.disk.merge(other, hit)
                     break
             else:
                 taken += [(hit, merit) for hit in self.disk.confirmed([hit])]
@@ -183,7 +183,7 @@ class Search:
                 if other := next(
                     (other for other in widened if other.file == hit.file and _gap(hit, other) <= 0), None
                 ):
-                    self.disk.stretch(other, hit.start_line, hit.end_line)
+                    self.disk.merge(other, hit)
                     continue
             widened.append(hit)
         self.answer.hits = widened

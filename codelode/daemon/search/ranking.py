@@ -45,7 +45,9 @@ _DIRECT = {"semantic": weights_from({"cosine": 5}), "similar": weights_from({"co
 def lane_of(query: Query, evidence: Evidence) -> str:
     if not evidence.is_question(query):
         return "identifier"
-    return "hybrid" if evidence.cosines else "keyword"
+    if not evidence.cosines:
+        return "keyword"
+    return "hybrid" if evidence.keyword_scores or evidence.file_scores else "semantic"
 
 
 def score(lane: str, query: Query, ids: Sequence[int], features: Array) -> Scores:
@@ -71,7 +73,7 @@ def score_with(
 
 
 def length_of(query: Query) -> float:
-    return min(1.0, math.log((len(query.terms) + 1) / (TYPICAL_TERMS + 1)))
+    return min(1.0, max(-0.85, math.log((len(query.terms) + 1) / (TYPICAL_TERMS + 1))))
 
 
 def file_numbers(ids: Sequence[int]) -> NDArray[np.intp]:

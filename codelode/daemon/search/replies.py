@@ -64,6 +64,7 @@ def _json(answer: Answer) -> str:
             "end_line": hit.end_line,
             "kind": hit.kind,
             "name": hit.name,
+            "also": hit.also,
             "flags": hit.flags.split(),
             "score": round(hit.score, 3),
             "snippet": "\n".join(_clipped(line, MAX_LINE_CHARS, hit, answer) for line in hit.text.split("\n")),
@@ -84,7 +85,7 @@ def _text(answer: Answer, only_locations: bool, whole: bool) -> str:
             f"-{hit.end_line}" if hit.end_line > hit.start_line or hit.why != "regex" else ""
         )
         why = f"({hit.why})" if hit.why not in ("", "regex") and not only_locations else ""
-        lines.append(" ".join(filter(None, (place, hit.name, why))))
+        lines.append(" ".join(filter(None, (place, ", ".join(filter(None, (hit.name, *hit.also))), why))))
         if not only_locations:
             numbered = dict(enumerate(hit.text.split("\n"), hit.start_line))
             if not whole:
