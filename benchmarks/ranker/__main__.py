@@ -77,6 +77,13 @@ def ablate(sets, corpora):
     report("reciprocal rank fusion instead", examples, list(map(rank_fusion, examples)))
 
 
+def tiers(sets, corpora):
+    """With the weights that are shipped, as the index fills."""
+    for label, options in (("keywords", {"modes": ["keyword"]}), ("cards", {"cards_only": True}), ("chunks", {})):
+        examples = gather(sets, corpora, **{"modes": ["auto"], **options})
+        report(label, examples, [example.shipped_scores for example in examples])
+
+
 def weak(sets, corpora):
     for mode in ("auto", "keyword"):
         for label, shift in (("own", 0), ("another repository's", len(sets) // 2)):
@@ -86,7 +93,7 @@ def weak(sets, corpora):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-actions = {"fit": write_weights, "ablate": ablate, "weak": weak}
+actions = {"fit": write_weights, "ablate": ablate, "tiers": tiers, "weak": weak}
 parser.add_argument("action", choices=actions)
 parser.add_argument("sets", nargs="+", help="query set files")
 parser.add_argument("--corpora", type=Path, required=True, help="the folder with each set's tree, already indexed")

@@ -33,6 +33,7 @@ class Example:
     ids: list
     places: list
     features: np.ndarray
+    shipped_scores: np.ndarray
     strength: tuple
 
     @cached_property
@@ -44,7 +45,20 @@ class Example:
         return ndcg([self.places[position] for position in best_first(scores)], self.targets)
 
 
-def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
+class _CardsOnly:
+    """An index as it is when the cards are embedded and no chunk is."""
+
+    def __init__(self, reader):
+        self._reader = reader
+
+    def __getattr__(self, name):
+        return getattr(self._reader, name)
+
+    def vectors(self, ids):
+        return self._reader.vectors([i for i in ids if i < 0])
+
+
+def gather(sets, corpora, modes=("auto", "keyword"), shift=0, cards_only=False):
     """With `shift`, each repository gets the questions of another, which it cannot answer."""
     models = Models(embedder_loader("auto"), reranker_loader())
     query_sets = [json.loads(Path(path).read_text()) for path in sets]
@@ -54,6 +68,7 @@ def gather(sets, corpora, modes=("auto", "keyword"), shift=0):
         with index.reading() as reader:
             if not reader.file_count() or reader.embedding_counts()[1]:
                 raise SystemExit(f"Run `codelode reindex --wait --project {corpora / query_set['name']}` first.")
+            reader = _CardsOnly(reader) if cards_only else reader
             for entry in query_sets[(number + shift) % len(query_sets)]["queries"]:
                 examples += [_example(reader, models, query_set["name"], entry, mode) for mode in modes]
         index.database.close()
@@ -64,7 +79,8 @@ def _example(reader, models, repository, entry, mode):
     query = analyse(entry["query"])
     evidence = Search(reader, None, models, Request(entry["query"], mode, limit=10)).retrieve(query, None)
     features, lane = describe(query, evidence), lane_of(query, evidence)
-    best = features[best_first(score(lane, query, list(evidence.chunks), features).final)[:LEADING]]
+    scores = score(lane, query, list(evidence.chunks), features).final
+    best = features[best_first(scores)[:LEADING]]
     return Example(
         repository,
         "labelled" if entry["category"] in LABELLED else entry["category"],
@@ -76,5 +92,6 @@ def _example(reader, models, repository, entry, mode):
         list(evidence.chunks),
         [(evidence.files[file_of(c.id)].path, c.start_line, c.end_line) for c in evidence.chunks.values()],
         features,
+        scores,
         strength(evidence, best) if len(best) else (0, 0),
     )

@@ -66,6 +66,9 @@ class _Describer:
         ]
         self.folded_names = {piece for name in query.names for piece in name.pieces}
         self.code_terms = [f" {t} " for name in query.names if name.is_code for t in terms(name.text).split()[-1:]]
+        self.by_prefix = {
+            start: [t for t in self.share if t[:3] == start] for start in {term[:3] for term in self.share}
+        }
         self.alike = functools.cache(self._alike)
         self.top_bm25 = max(evidence.keyword_scores.values(), default=0) or 1
         self.top_file = FileScores(
@@ -169,11 +172,7 @@ class _Describer:
 
     def _alike(self, word: str) -> list[str]:
         """The query's terms that a word in a name may stand for. Names abbreviate: auth, config, util."""
-        return [
-            t
-            for t in self.share
-            if t == word or (min(len(t), len(word)) > 2 and (t.startswith(word) or word.startswith(t)))
-        ]
+        return [term for term in self.by_prefix.get(word[:3], ()) if term.startswith(word) or word.startswith(term)]
 
 
 class _Standing:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ STAGE_LIMIT_S = 2.0
 SCORED_CHUNKS, SHORTLIST = 400, 300
 # How many candidates each source adds, with the default limit.
 BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
+MIN_SCORED_TERMS, SCORED_SPREAD = 3, 1500
 MAX_PER_FILE = 6
 VAGUE_WEIGHT = 0.3
 MIN_NAME_SIMILARITY = 0.75
@@ -61,13 +63,12 @@ class Retrieval:
     def by_keywords(self) -> None:
         evidence, total = self.evidence, self.reader.file_count()
         with self._stage("keyword"):
-            for term in self.query.terms:
-                count = self.reader.files_with(term)
-                evidence.rarity[term] = math.log(1 + (total - count + 0.5) / (count + 0.5))
-                evidence.rarity[term] *= VAGUE_WEIGHT if term in VAGUE else 1
-                if not count:
-                    evidence.absent.add(term)
-            self._terms = [term for term in self.query.terms if term not in evidence.absent]
+            spread = {term: self.reader.files_with(term) for term in self.query.terms}
+            for term, count in spread.items():
+                rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
+                evidence.rarity[term] = rarity * (VAGUE_WEIGHT if term in VAGUE else 1)
+            evidence.absent = {term for term, count in spread.items() if not count}
+            self._terms = _worth_scoring(self.query, spread)
             evidence.keyword_scores = self.reader.best_chunks(self._terms, self.within, SCORED_CHUNKS + self.limit)
             self._take(list(evidence.keyword_scores), BY_KEYWORD)
             self._promising_files.update(self.reader.best_files(self._terms, self.within, BY_FILE))
@@ -171,6 +172,21 @@ class Retrieval:
                 yield
         except TimeoutError:
             self.evidence.dropped.append(name)
+
+
+def _worth_scoring(query: Query, spread: dict[str, int]) -> list[str]:
+    """FTS5 scores every match, so the terms that are in the most files cost the most and say the least."""
+    if query.is_identifier and query.text.isascii():
+        *words, whole = terms(QUALIFIER.split(query.names[0].text)[-1]).split() or [""]
+        if words and spread.get(whole):  # The words in their order also find longer names around this one.
+            return [whole, " ".join(words)]
+    present = sorted((term for term in spread if spread[term]), key=spread.__getitem__)
+    costs = accumulate(spread[term] for term in present)
+    return [
+        term
+        for number, (term, cost) in enumerate(zip(present, costs, strict=True))
+        if number < MIN_SCORED_TERMS or cost <= SCORED_SPREAD
+    ]
 
 
 def similar_symbols(reader: Reader, folded: str, within: Within) -> list[SymbolRow]:
