@@ -70,7 +70,6 @@ def ablate(sets, corpora):
         report(f"without {group}", examples, cross_validated(examples, names))
     keywords = GROUPS["chunk keywords"] + GROUPS["file keywords"]
     report("without any keywords", examples, cross_validated(examples, keywords))
-    report("without any vectors", examples, cross_validated(examples, GROUPS["chunk vectors"] + GROUPS["file cards"]))
     flat = cross_validated(examples, adjust=lambda weights: weights._replace(file_by_length=0))
     report("without the query's length", examples, flat)
     report("without favouring each file's best chunk", examples, cross_validated(examples, chunk_wanted=1))

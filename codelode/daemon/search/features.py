@@ -36,13 +36,13 @@ GROUPS = {
     ),
     "roles": ("test", "wanted_test", "example", "vendored", "docs", "data"),
     "shape": ("file_size", "depth", "chunk_size", "is_routine", "is_type", "is_loose", "is_header"),
-    "chunk vectors": ("cosine", "cosine_rank", "file_cosine_mass"),
-    "file cards": ("card_cosine",),
+    "vectors": ("cosine", "cosine_rank", "file_cosine_mass"),
 }
 FEATURES = tuple(name for group in GROUPS.values() for name in group)
 TYPE_KINDS = frozenset({"class", "interface", "struct", "trait", "enum", "type", "module"})
 _LESSER_KINDS = {"type": 0.9, **dict.fromkeys(("declaration", "implementation", "key", "section", "element"), 0.5)}
 MAX_TEXT_CHARS = 4000
+CARD_WEIGHT = 0.3  # Chosen with `benchmarks/ranker tiers`.
 COSINE_SCALE = 20  # The embedder's cosines for one query differ by a few hundredths.
 _HEADER = re.compile(r"\.(h|d\.ts|pyi)$")
 _NO_SCORES = FileScores(0, 0)
@@ -116,7 +116,6 @@ class _Describer:
             "depth": min(file.path.count("/") - self.least_depth, 4) / 2,
             "is_header": bool(_HEADER.search(file.path)),
             "file_cosine_mass": math.log1p(sum(math.exp(2 * (x - self.chunk_cosines.top)) for x in cosines[1:10])),
-            "card_cosine": self.card_cosines.values.get(card_of(file.id), 0),
         }
 
     def chunk(self, chunk: ChunkRow) -> dict[str, float]:
@@ -138,7 +137,7 @@ class _Describer:
             "is_loose": not chunk.name,
             # Until a chunk is embedded, its file's card stands in for it.
             "cosine": self.chunk_cosines.values.get(
-                chunk.id, self.card_cosines.values.get(card_of(file_of(chunk.id)), 0)
+                chunk.id, CARD_WEIGHT * self.card_cosines.values.get(card_of(file_of(chunk.id)), 0)
             ),
             "cosine_rank": self.chunk_cosines.closeness(chunk.id),
         }

@@ -196,7 +196,7 @@ def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float) -> Hit:
         "similar name": value["defines"] > 0 and evidence.is_unknown_name,
         "keywords": value["coverage"] > 0 and not value["defines"],
         "path": value["file_is_named"] or value["stem_in_query"] == 1,
-        "meaning": value["cosine"] > 0 or value["card_cosine"] > 0.5,
+        "meaning": value["cosine"] > 0,
     }
     why = ", ".join(reason for reason, holds in reasons.items() if holds) or ("meaning" if evidence.cosines else "path")
     file = evidence.files[file_of(chunk.id)]
