@@ -21,6 +21,7 @@ class Session:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # It keeps a plan for every input length.
+        options.enable_cpu_mem_arena = False  # It holds on to about 45 MB for 3% of speed.
         # Without VNNI, x86 sums of 8-bit products saturate unless the weights are made unsigned.
         options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(str(model.graph_file(precision)), options, providers=[provider])
