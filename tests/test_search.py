@@ -326,3 +326,22 @@ def test_adjacent_hits_merge_and_keep_both_names(open_project):
     )
     (hit,) = open_project({"a.py": twins}).search("weigh surcharge", mode="keyword")["results"]
     assert (hit["start_line"], hit["end_line"], {hit["name"], *hit["also"]}) == (1, 6, {"one", "two"})
+
+
+def test_a_typo_is_found_among_many_similar_names(open_project):
+    names = [f"mark_flags_{number}" for number in range(200)] + ["mark_flags_required_together"]
+    agent = open_project(
+        {"a.py": "".join(f"def {name}(flags):\n    return check(flags, {'1, ' * 20})\n" for name in names)}
+    )
+    hit = first(agent, "MarkFlagsRequredTogether")
+    assert (hit["name"], hit["why"]) == (names[-1], "similar name")
+
+
+@pytest.mark.parametrize("query", ["toasted muffins and jam", "jam muffins"])
+def test_words_that_only_a_test_has_put_that_test_first(open_project, query):
+    agent = open_project({**SHOP, "tests/test_cart.py": "def test_total():\n    assert total([1, 2]) == 3\n"})
+    agent.wait()
+    write(
+        agent.root, {"tests/test_cart.py": "def test_total():\n    assert total([]) == 0  # toasted muffins and jam\n"}
+    )
+    assert agent.paths(query)[0] == "tests/test_cart.py"

@@ -26,7 +26,7 @@ LEAST_FOR_CHUNK = {"bm25": 0.5, "coverage": 0.5, "phrase": 0.5, "literal": 1.0, 
 LEAST_FOR_CHUNK |= {"qualified": 2.0, "defines_word": 0.3, "name_in_query": 0.3, "query_in_name": 0.5}
 LEAST_FOR_CHUNK |= {"has_it_all": 5.0, "defines_phrase": 2.0}
 # The sets seldom quote the code, as someone does who searches for a message or for what they have just written.
-LEAST_FOR_FILE = {"literal": 1.0}
+LEAST_FOR_FILE = {"literal": 1.0, "stands_out": 20.0}
 LEAST_FOR_IDENTIFIER = {
     "defines": 8.0,
     "defines_exactly": 1.5,

@@ -19,7 +19,7 @@ from codelode.daemon.store.schema import card_of, file_of
 
 GROUPS = {
     "chunk keywords": ("bm25", "coverage", "has_it_all", "phrase", "literal", "mentions"),
-    "file keywords": ("file_bm25", "path_bm25", "file_mass", "file_coverage"),
+    "file keywords": ("file_bm25", "path_bm25", "file_mass", "file_coverage", "stands_out"),
     "symbols": (
         "defines",
         "defines_exactly",
@@ -43,6 +43,7 @@ TYPE_KINDS = frozenset({"class", "interface", "struct", "trait", "enum", "type",
 _LESSER_KINDS = {"type": 0.9, **dict.fromkeys(("declaration", "implementation", "key", "section", "element"), 0.5)}
 MAX_TEXT_CHARS = 4000
 CARD_WEIGHT = 0.3  # Chosen with `benchmarks/ranker tiers`.
+CLEAR_LEAD = 0.5  # A file that covers this much more of the query than any other is the answer, whatever its role.
 COSINE_SCALE = 20  # The embedder's cosines for one query differ by a few hundredths.
 _HEADER = re.compile(r"\.(h|d\.ts|pyi)$")
 _NO_SCORES = FileScores(0, 0)
@@ -84,9 +85,11 @@ class _Describer:
             i: f" {terms(c.name)} {terms(c.text[:MAX_TEXT_CHARS])} " for i, c in evidence.chunks.items() if self.share
         }
         self.found = {i: {term for term in self.share if f" {term} " in text} for i, text in self.texts.items()}
-        self.found_by_file: dict[int, set[str]] = defaultdict(set)
+        found_by_file: dict[int, set[str]] = defaultdict(set)
         for chunk_id, found in self.found.items():
-            self.found_by_file[file_of(chunk_id)] |= found
+            found_by_file[file_of(chunk_id)] |= found
+        self.file_coverage = {i: sum(self.share[term] for term in found) for i, found in found_by_file.items()}
+        self.second_coverage = sorted([0, 0, *self.file_coverage.values()])[-2]
         self.earliness = {term: 1 / (1 + number) for number, term in enumerate(self.share)}
         self.least_depth = min((file.path.count("/") for file in evidence.files.values()), default=0)
 
@@ -99,7 +102,8 @@ class _Describer:
             "file_bm25": scores.whole / self.top_file.whole,
             "path_bm25": scores.path / self.top_file.path,
             "file_mass": math.log1p(sum(score * score for score in bm25[1:10])),
-            "file_coverage": sum(self.share[term] for term in self.found_by_file[file.id]),
+            "file_coverage": self.file_coverage.get(file.id, 0),
+            "stands_out": max(0, self.file_coverage.get(file.id, 0) - self.second_coverage - CLEAR_LEAD),
             "stem_in_query": self.in_query(stem_parts),
             "whole_stem_in_query": self.in_query(stem_parts) == 1,
             "query_starts_with_stem": max(

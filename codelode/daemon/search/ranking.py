@@ -17,7 +17,7 @@ from codelode.daemon.store.schema import FILE_SHIFT
 Array = NDArray[np.float32]
 # How often one particular chunk is wanted, where otherwise any chunk of the right file will do. The higher it is, the
 # sooner a file's second chunk comes before another file's first.
-CHUNK_WANTED = 0.08
+CHUNK_WANTED = 0.06
 TYPICAL_TERMS = 6
 
 

@@ -63,4 +63,5 @@ Index("unembedded_in_order", unembedded.c.priority)
 
 chunk_terms = _full_text("chunk_terms", "name, body", "tokenize='ascii'")
 file_terms = _full_text("file_terms", "path, names, body", "tokenize='ascii'")
-name_trigrams = _full_text("name_trigrams", "names", "tokenize='trigram', detail='none'")
+# Not detail=none: in a table without content, that makes every BM25 score 0.
+name_trigrams = _full_text("name_trigrams", "names", "tokenize='trigram'")
