@@ -53,6 +53,8 @@ class Parameter(NamedTuple):
             raise bad_argument(f"`{self.name}` is empty", f"Give it: {self.help}")
         if self.type is str and len(value) > MAX_TEXT_CHARS:
             raise bad_argument(f"`{self.name}` is over the limit of {MAX_TEXT_CHARS:,} characters", "Shorten it.")
+        if self.type is str and value != value.encode(errors="replace").decode():
+            raise bad_argument(f"`{self.name}` is not valid UTF-8", "Check your terminal's encoding.")
         return value
 
 

@@ -31,7 +31,7 @@ class Session:
     def tokenize(self, *texts: str) -> Encoding:
         """One text or a pair, cut to the model's limit."""
         limit = self.model.max_tokens
-        cut = [text[: limit * MAX_CHARS_PER_TOKEN].encode(errors="replace").decode() for text in texts]
+        cut = [text[: limit * MAX_CHARS_PER_TOKEN] for text in texts]
         return self._tokenizer.encode(cut if cut[1:] else cut[0], padding=None, truncation=Truncation(limit))
 
     def run(self, inputs: dict[str, Any]) -> NDArray[np.float32]:

@@ -45,7 +45,7 @@ def read_target(reader: Reader, disk: Disk, root: str, target: str, context: int
 
 def indexed_file(reader: Reader, root: str, spelt: str) -> FileRow | None:
     """Only what the index lists can be named, so no path leads out of the project or to an ignored file."""
-    file = reader.file_at(relative_path(root, spelt.encode(errors="replace").decode()))
+    file = reader.file_at(relative_path(root, spelt))
     if file and file.skipped:
         raise bad_argument(f"{file.path} is not indexed: {file.skipped}", "`status` lists the skipped files.")
     return file
