@@ -17,7 +17,8 @@ class Code(StrEnum):
 class CodelodeError(Exception):
     def __init__(self, code: Code, cause: str, next_step: str) -> None:
         self.code, self.cause, self.next_step = code, " ".join(cause.split()).rstrip("."), next_step
-        super().__init__(f"{code}: {self.cause}. {next_step}")
+        self.message = f"{self.cause}. {next_step}".rstrip()  # For people, who have no use for the code.
+        super().__init__(f"{code}: {self.message}")
 
 
 def explained(error: Exception) -> CodelodeError:

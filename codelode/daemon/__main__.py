@@ -34,8 +34,7 @@ def main() -> int:
         recall_environment()
         _run(activated)
     except Exception as error:
-        problem = explained(error)
-        print(printable(f"codelode: {problem.cause}. {problem.next_step}"), file=sys.stderr)
+        print(printable(f"codelode: {explained(error).message}"), file=sys.stderr)
         return 1
     return 0
 

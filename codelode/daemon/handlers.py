@@ -147,8 +147,11 @@ class Handlers:
         return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in shown.items() if value])
 
     def _using(self, work: Callable[[Project], T]) -> T:
-        self.projects.get(self.root).feed.last_used = time.monotonic()
-        return self.projects.using(self.root, work)
+        def noting_use(project: Project) -> T:
+            project.feed.last_used = time.monotonic()
+            return work(project)
+
+        return self.projects.using(self.root, noting_use)
 
 
 def _answer(project: Project, find: Callable[[Reader, Disk], Answer]) -> Answer:

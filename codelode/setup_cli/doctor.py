@@ -33,8 +33,7 @@ def doctor(project: str, in_json: bool) -> int:
         try:
             verdict, detail = check()
         except Exception as error:
-            problem = explained(error)
-            verdict, detail = "fail", f"{problem.cause}. {problem.next_step}"
+            verdict, detail = "fail", explained(error).message
         results.append({"check": name, "verdict": verdict, "detail": detail})
     healthy = all(result["verdict"] != "fail" for result in results)
     lines = ["{verdict:5} {check:10} {detail}".format(**result) for result in results]

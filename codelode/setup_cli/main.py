@@ -27,6 +27,6 @@ def main() -> int:
         return 141
     except Exception as error:
         problem = explained(error)
-        print(printable(f"codelode: {problem.cause}. {problem.next_step}".rstrip()), file=sys.stderr)
+        print(printable(f"codelode: {problem.message}"), file=sys.stderr)
         return 2 if problem.code == Code.BAD_ARGUMENT else 1
     return status

@@ -8,11 +8,11 @@ from codelode.daemon.parsing.terms import fold, parts, terms
 MAX_TERMS, MAX_NAMES = 48, 96
 _FILLER = frozenset(
     terms(
-        "a about an and any are as at be been being by can could did do does done for from get gets had has have how i "
+        "a about an and any are as at be been being by can could did do does done for from had has have how i "
         "if in into is it its me my of on or our s should so such than that the their them then there these they this "
         "those to under us via was we were what when where which while who why will with within would you your"
     ).split()
-) - {"get"}
+)
 # Words that say what is being done to the code more than which code it is.
 VAGUE = frozenset(
     terms(
