@@ -92,9 +92,9 @@ def test_a_parser_that_dies_is_replaced_and_the_file_keeps_its_text(tmp_path, mo
     write(tmp_path, {**SHOP, "tree_sitter_fatal.py": "import os\nos.abort()\n", "a.fatal": "def f():\n  pass\n"})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     parsers, jobs = Parsers(1), [Job("a.fatal", ""), Job("shop/cart.py", "")]
-    updates = parsers.submit(Source(str(tmp_path), 10_000, {".fatal": "fatal"}), jobs).result()
+    updates = parsers.for_saves.submit(Source(str(tmp_path), 10_000, {".fatal": "fatal"}), jobs).result()
     parsers.close()
-    assert [update.parsed.chunks[-1].kind for update in updates] == ["lines", "method"]
+    assert [update.entry.chunks[-1][0][2] for update in updates] == ["lines", "method"]
 
 
 def test_a_long_home_gets_a_short_socket(tmp_path, models):

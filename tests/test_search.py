@@ -7,10 +7,10 @@ from conftest import QUESTION, SHOP, ToolError, write
 
 from codelode.daemon.parsing.file import parse_file
 from codelode.daemon.parsing.languages import LANGUAGES
-from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.parsing.update import FileUpdate, entry_of
 from codelode.daemon.search import retrieval
 from codelode.daemon.search.query import analyse
-from codelode.daemon.store import database
+from codelode.daemon.store import connection
 from codelode.daemon.store.index import ProjectIndex
 
 
@@ -109,8 +109,8 @@ def test_regex_is_complete_and_counted(shop):
 def test_a_stage_that_runs_out_of_time_is_dropped_and_named(tmp_path, monkeypatch):
     index = ProjectIndex(tmp_path)
     parsed = parse_file("cart.py", SHOP["shop/cart.py"], LANGUAGES["python"])
-    index.apply([FileUpdate("cart.py", "stamp", "digest", role="source", parsed=parsed)])
-    monkeypatch.setattr(database, "PROGRESS_STEPS", 1)
+    index.apply([FileUpdate("cart.py", "stamp", "digest", entry=entry_of("cart.py", "source", parsed))])
+    monkeypatch.setattr(connection, "PROGRESS_STEPS", 1)
     with index.reading() as reader:
         search = retrieval.Retrieval(reader, analyse("apply_coupon"), None, 5)
         with monkeypatch.context() as patch:

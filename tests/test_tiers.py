@@ -4,7 +4,9 @@ import numpy as np
 from conftest import SHOP, wait_until
 
 from codelode.daemon.indexing.worker import Job, examine
-from codelode.daemon.store.index import Embedded, ProjectIndex
+from codelode.daemon.store.batch import Embedded
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.store.schema import card_of
 from codelode.daemon.workspace.files import Source
 
 
@@ -22,7 +24,7 @@ def test_cards_come_first_then_source_then_tests_and_another_model_starts_over(t
     for model, counts in (("one", (len(waiting), 0)), ("two", (0, len(waiting)))):
         index.adopt_model(model)
         with index.reading() as reader:
-            assert reader.embedding_counts() == counts
+            assert (reader.totals.embedded, reader.totals.waiting) == counts
     index.database.close()
 
 
@@ -39,3 +41,26 @@ def test_status_counts_vectors_and_estimates_the_time_left(open_project):
     progress = wait_until(estimated)
     assert 0 < progress["done"] < progress["total"] == 3001
     agent.text("reindex", ignore=["a.py"])
+
+
+def test_the_vectors_in_memory_and_the_totals_follow_every_change(tmp_path):
+    index, source, rng = ProjectIndex(tmp_path / "index"), Source(str(tmp_path), 10**6, {}), np.random.default_rng(0)
+    for _ in range(40):
+        name, first = f"{rng.integers(4)}.py", rng.integers(20)
+        (tmp_path / name).write_text("".join(f"def f{n}():\n    pass\n" for n in range(first, rng.integers(60))))
+        if rng.random() < 0.2:
+            (tmp_path / name).unlink()
+        index.apply([examine(source, Job(name, ""))])
+        with index.reading() as reader:
+            waiting = reader.unembedded(30)
+        index.store_vectors([Embedded(c.id, c.key, rng.normal(1, size=100).astype(np.float16)) for c, _ in waiting])
+        with index.reading() as reader:
+            chunks, files = [chunk_id for chunk_id, _, _ in reader.texts(None)], reader.all_files()
+            ids, values = reader.vectors(chunks)
+            assert sorted(reader.nearest(np.ones(100), None, 1000, cards=False)) == sorted(ids)
+            for chunk_id, vector in zip(ids[::7], values.reshape(-1, 100)[::7], strict=True):
+                assert reader.nearest(vector, None, 1, cards=False) == [chunk_id]
+            cards = reader.vectors(card_of(file.id) for file in files)[0]
+            counted = (len(files), len(chunks), len(ids) + len(cards), len(reader.unembedded(-1)))
+            assert (reader.totals[1:5], sum(reader.totals.languages.values())) == (counted, len(files))
+    index.database.close()

@@ -15,7 +15,8 @@ from codelode.daemon.search.query import analyse
 from codelode.daemon.search.ranking import best_first, lane_of, length_of, score
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.schema import file_of
-from codelode.models.loader import embedder_loader, reranker_loader
+from codelode.models.catalog import EMBEDDER, RERANKER
+from codelode.models.loader import Loader
 from codelode.setup_cli.bench import covers, ndcg
 
 LABELLED = {"semantic", "architecture", "symbol"}
@@ -60,13 +61,13 @@ class _CardsOnly:
 
 def gather(sets, corpora, modes=("auto", "keyword"), shift=0, cards_only=False):
     """With `shift`, each repository gets the questions of another, which it cannot answer."""
-    models = Models(embedder_loader("auto"), reranker_loader())
+    models = Models(Loader(EMBEDDER, "auto"), Loader(RERANKER))
     query_sets = [json.loads(Path(path).read_text()) for path in sets]
     examples = []
     for number, query_set in enumerate(query_sets):
         index = ProjectIndex(Path(paths.index_dir(str((corpora / query_set["name"]).resolve()))))
         with index.reading() as reader:
-            if not reader.file_count() or reader.embedding_counts()[1]:
+            if not reader.totals.files or reader.totals.waiting:
                 raise SystemExit(f"Run `codelode reindex --wait --project {corpora / query_set['name']}` first.")
             reader = _CardsOnly(reader) if cards_only else reader
             for entry in query_sets[(number + shift) % len(query_sets)]["queries"]:

@@ -10,6 +10,7 @@ from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.tools import MODES
 
+BASE_MB, WORKER_MB = 300, 150  # What the daemon and the model need, and what a parser may on a large file.
 CHOICES = {"device": ("auto", "gpu", "cpu"), "mode": tuple(mode for mode in MODES if mode != "regex")}
 
 
@@ -18,8 +19,15 @@ class Settings:
     max_file_bytes: int = 1_500_000
     device: str = "auto"
     workers: int = min(os.cpu_count() or 1, 4)
+    cpu_percent: int = 100
+    memory_mb: int = 2000
+    idle_seconds: int = 120
     mode: str = "auto"
     extensions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def affordable_workers(self) -> int:
+        return max(1, min(self.workers, (self.memory_mb - BASE_MB) // WORKER_MB))
 
 
 def load_settings() -> Settings:
@@ -52,6 +60,8 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         next_step = 'Use a table in settings.toml with lines such as ".pyx" = "python".'
     elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
         next_step = "Use a whole number above 0."
+    elif name == "cpu_percent" and value > 100:
+        next_step = "Use a number from 1 to 100; it holds for each of the `workers`."
     else:
         return value
     raise CodelodeError(Code.BAD_FILE, f"{origin} has a bad setting: {name} = {value!r}", next_step)

@@ -69,15 +69,22 @@ def _run(activated: bool) -> None:
     import threading
 
     gc.disable()  # Imports make many objects and no garbage.
+    from codelode.daemon.indexing.parsers import Parsers
+
+    parsers = Parsers(settings.affordable_workers, settings.cpu_percent)
+    if not registry:  # A build is sure to come, and they can start while we import.
+        parsers.for_builds.warm()
     from codelode.daemon.projects import Projects
     from codelode.daemon.server import serve
+    from codelode.daemon.upkeep import keep_up
 
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
     sys.setswitchinterval(0.001)  # SQLite gives up the GIL for every row, and has to win it back.
-    projects = Projects(settings, registry)
+    projects = Projects(settings, registry, parsers)
     threading.Thread(target=projects.open_registered, daemon=True).start()
+    threading.Thread(target=keep_up, args=[projects], name="upkeep", daemon=True).start()
     try:
         asyncio.run(serve(listener, projects))
     finally:

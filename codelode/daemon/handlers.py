@@ -23,8 +23,9 @@ from codelode.daemon.search.locating import read_target
 from codelode.daemon.search.pipeline import Request, Search
 from codelode.daemon.search.replies import render
 from codelode.daemon.status import status_lines, status_of
-from codelode.daemon.store.database import SQLITE_VERSION
+from codelode.daemon.store.connection import SQLITE_VERSION
 from codelode.daemon.store.reader import Reader
+from codelode.daemon.turns import going_first
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.models.catalog import EMBEDDER
 
@@ -56,6 +57,7 @@ class Handlers:
             project.search_times_ms.append(1000 * (time.perf_counter() - started))
             if answer.is_partly_embedded:
                 project.prefer([hit.file.path for hit in answer.hits[:3]])
+            self.projects.warm()
             return reply
 
         return self._using(search)
@@ -120,7 +122,7 @@ class Handlers:
 
     def _info(self, format: str) -> str:
         loader = self.projects.models.embedder
-        embedder = loader.get(patience_s=10)
+        loader.get(patience_s=10)
         info = {
             "version": __version__,
             "python": sys.version.split()[0],
@@ -130,8 +132,8 @@ class Handlers:
             "model_revision": EMBEDDER.revision,
             "model_state": loader.state,
             "model_error": loader.error and str(loader.error),
-            "device": embedder.device if embedder else "none",
-            "why_no_gpu": embedder and embedder.why_no_gpu,
+            "device": loader.device or "none",
+            "why_no_gpu": loader.why_no_gpu,
             "settings": asdict(self.projects.settings),
             "project": self.root,
             "index": paths.index_dir(self.root),
@@ -166,8 +168,8 @@ def _answer(project: Project, find: Callable[[Reader, Disk], Answer]) -> Answer:
             return [f"{counted(count, 'file')} still pending"]
         return ["a check of the tree is still pending"] if backlog else []
 
-    with project.index.reading() as reader:
-        if error and not reader.file_count():
+    with going_first(), project.index.reading() as reader:
+        if error and not reader.totals.files:
             raise error
         try:
             answer = find(reader, disk)

@@ -20,16 +20,17 @@ from codelode.daemon.indexing.indexer import Backlog, Indexer
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.registry import Choices, save_registry
 from codelode.daemon.search.pipeline import Models
-from codelode.daemon.store.database import ReopenError
+from codelode.daemon.store.database import Database, ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.files import Source
-from codelode.models.catalog import EMBEDDER
-from codelode.models.loader import embedder_loader, reranker_loader
+from codelode.models.catalog import EMBEDDER, RERANKER
+from codelode.models.loader import Loader
 
 T = TypeVar("T")
 MAX_REOPENINGS = 8
+BUILD_LULL_S = 1
 REFRESH_S = 0.2
 OPENING_S = 3  # A search that comes this soon after its project was opened may wait that long: little is indexed yet.
 log = logging.getLogger(__name__)
@@ -67,16 +68,17 @@ class Project:
 
 
 class Projects:
-    def __init__(self, settings: Settings, registry: dict[str, Choices]) -> None:
+    def __init__(self, settings: Settings, registry: dict[str, Choices], parsers: Parsers) -> None:
         self.settings, self.registry = settings, registry
-        self.models = Models(embedder_loader(settings.device), reranker_loader())
+        workers = settings.affordable_workers
+        self.models = Models(Loader(EMBEDDER, settings.device, workers), Loader(RERANKER))
         try:
             self.extensions = checked_extensions(settings.extensions, {})
         except CodelodeError as error:
             raise CodelodeError(Code.BAD_FILE, f"{paths.settings_file()}: {error.cause}", error.next_step) from None
-        self._parsers = Parsers(settings.workers)
-        cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
-        self._embedding = Embedding(self.models.embedder, cache, settings.workers)
+        self._parsers = parsers
+        self._cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
+        self._embedding = Embedding(self.models.embedder, self._cache, workers, settings.cpu_percent)
         self._open: dict[str, Project] = {}
         self._lock = threading.RLock()
 
@@ -136,9 +138,33 @@ class Projects:
             self.drop_index(root)
             self._save({other: choices for other, choices in self.registry.items() if other != root})
 
+    def warm(self) -> None:
+        """After one search, saves and questions are likely to follow."""
+        self._parsers.for_saves.warm()
+        if self.settings.mode != "keyword":
+            self.models.embedder.get()
+
+    def rest(self, unused_since: float) -> bool:
+        """Release whatever has not been used since then. True if that is everything."""
+        rested = [
+            self._parsers.for_builds.rest(time.monotonic() - BUILD_LULL_S),
+            *(
+                part.rest(unused_since)
+                for part in (self._parsers.for_saves, self.models.embedder, self.models.reranker)
+            ),
+        ]
+        stores: list[Database | ProjectIndex] = [project.index for project in list(self._open.values())]
+        for store in [*stores, self._cache.database]:
+            rested.append(store.used_at < unused_since)
+            if rested[-1]:
+                store.rest()
+        return all(rested)
+
     def close(self) -> None:
         self._lock.acquire()  # For good: nothing may open a project again.
         self._embedding.close()
+        self.models.reranker.close()
+        self._parsers.for_builds.hurry()
         for root in list(self._open):
             self._close(root)
         self._parsers.close()

@@ -18,12 +18,12 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
     # Before the counts, so that "ready" never outruns them.
     backlog = indexer.refresh(time.monotonic() + PATIENCE_S, may_scan=False)
     with project.index.reading() as reader:
-        languages, chunks, skipped = reader.languages(), reader.chunk_count(), reader.skipped() | indexer.tree.skipped
-        done, waiting = reader.embedding_counts()
-        waiting_chars = reader.unembedded_chars()
-    embedder = loader.loaded if backlog else loader.get()
+        totals, skipped = reader.totals, reader.skipped() | indexer.tree.skipped
+    done, waiting = totals.embedded, totals.waiting
+    if not backlog and (loader.error or not loader.device):  # "Ready" vouches for the model too.
+        loader.get()
     error = indexer.error or (None if backlog else loader.error or feed.error)
-    state = "error" if error else "indexing" if backlog else "embedding" if waiting or not embedder else "ready"
+    state = "error" if error else "indexing" if backlog else "embedding" if waiting or not loader.device else "ready"
     progress = None
     if backlog and not error:
         seconds = indexer.pace.seconds_for(backlog.files)
@@ -38,7 +38,7 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
             "unit": "vectors",
             "done": done,
             "total": done + waiting,
-            "seconds_left": feed.pace.seconds_for(waiting_chars),
+            "seconds_left": feed.pace.seconds_for(totals.waiting_chars),
         }
     times = sorted(project.search_times_ms.copy())
     return {
@@ -46,17 +46,17 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
         "state": state,
         "error": str(error) if error else None,
         "progress": progress,
-        "files": sum(languages.values()),
-        "chunks": chunks,
-        "languages": languages,
+        "files": sum(totals.languages.values()),
+        "chunks": totals.chunks,
+        "languages": totals.languages,
         "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
         "ignore": project.ignore,
         "extensions": project.source.extensions,
         "model": loader.model.name,
         "model_state": loader.state,
-        "device": embedder.device if embedder else "none",
-        "why_no_gpu": embedder.why_no_gpu if embedder else None,
+        "device": loader.device or "none",
+        "why_no_gpu": loader.why_no_gpu,
         "reranker_error": str(models.reranker.error) if models.reranker.error else None,
         "why_polling": indexer.unreliable,
         "searches": {
@@ -70,7 +70,7 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
 def status_lines(status: dict[str, Any]) -> list[str]:
     progress = f": {progress_line(status['progress'])}" if status["progress"] else ""
     languages = ", ".join(f"{name} {count:,}" for name, count in status["languages"].items())
-    where = f"on {status['device']}" if status["model_state"] == "ready" else status["model_state"]
+    where = f"on {status['device']}" if status["device"] != "none" else status["model_state"]
     searches = status["searches"]
     rows = [
         ("project", status["project"]),

@@ -13,7 +13,7 @@ def bert_classifier(graph: Graph, config: dict[str, Any], max_tokens: int) -> st
 
     def dense(state: str, name: str) -> str:
         return graph.add(
-            "Add", graph.blockwise_linear(state, graph.weight(name)), graph.constant(graph.weight(name, "bias"))
+            "Add", graph.linear(state, graph.weight(name), uneven=True), graph.constant(graph.weight(name, "bias"))
         )
 
     def merged(state: str, change: str, name: str) -> str:

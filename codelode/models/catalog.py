@@ -7,7 +7,7 @@ from typing import Literal
 from codelode.contract import paths
 
 Precision = Literal["int8", "float32"]
-GRAPH_FORMAT = 1  # Raise it when a graph that we write changes.
+GRAPH_FORMAT = 2  # Raise it when a graph that we write changes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,10 @@ class Model:
     @property
     def tokenizer_file(self) -> Path:
         return self.folder / "tokenizer.json"
+
+    @property
+    def probe_file(self) -> Path:
+        return self.folder / "probe.onnx"
 
     def graph_file(self, precision: Precision) -> Path:
         return self.folder / f"{precision}.onnx"

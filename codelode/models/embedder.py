@@ -6,18 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codelode.models.catalog import Model, Precision
-from codelode.models.session import CUDA, Session
+from codelode.models.session import Session
 
 PADDED_BATCH_TOKENS = 16_384
 HIDDEN = -1e4
 
 
 class Embedder(Session):
-    why_no_gpu: str | None = None
-
     def __init__(self, model: Model, precision: Precision, provider: str) -> None:
         super().__init__(model, precision, provider)
-        self.device = "cuda" if self.provider == CUDA else "cpu"
         self._padded = precision == "float32"
         positions = np.arange(model.max_tokens)
         near = np.abs(positions[:, None] - positions) <= model.local_window // 2
@@ -30,6 +27,8 @@ class Embedder(Session):
             vectors[batch] = self.run(self._inputs([tokens[number] for number in batch]))
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
+
+    answer = embed
 
     def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
         """Longest first. An int8 text runs alone: it needs no padding, and its scales depend on no other text."""

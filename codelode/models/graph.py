@@ -1,6 +1,7 @@
 """Builds an ONNX graph of fused operators straight from a checkpoint's weights, without PyTorch."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,19 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 Weights = Mapping[str, NDArray[Any]]
 FUSED = "com.microsoft"
-BLOCK_SIZE = 128
+# An orthogonal Hadamard matrix of size 16. It spreads an outlier over its neighbours, so 8 bits lose less of the rest.
+_MIXER = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 4) / 4
 
 
 class Graph:
-    """Each method adds nodes and returns the name of their result."""
+    """Each method adds nodes and returns the name of their result. A quantized graph takes one text at a time."""
 
     def __init__(self, weights: Weights, quantized: bool) -> None:
         self.weights, self.quantized = weights, quantized
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs: dict[str, Any] = {}
+        self._mixed: dict[str, str] = {}
 
     def finish(self, output: str) -> ModelProto:
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
@@ -40,25 +43,25 @@ class Graph:
         rows = self.add("Gather", self.constant(self.weight(table).astype(np.float16)), ids)
         return self.add("Cast", rows, to=TensorProto.FLOAT)
 
-    def first_token(self, state: str) -> str:
-        return self.add("Gather", state, self.constant(np.array([0])), axis=1)
+    def first_token(self, state: str, axis: int = 1) -> str:
+        return self.add("Gather", state, self.constant(np.array([0])), axis=axis)
 
-    def linear(self, state: str, weight: NDArray[Any]) -> str:
+    def linear(self, state: str, weight: NDArray[Any], *, uneven: bool = False) -> str:
+        """`uneven` is for an input in which some tokens are far larger than others: each then gets its own scale."""
         if not self.quantized:
             return self.add("MatMul", state, self.constant(weight.T))
-        levels, scales = _quantize(weight)
-        packed = self.constant(levels.T.astype(np.int8))
-        return self.add("DynamicQuantizeMatMul", state, packed, self.constant(scales), domain=FUSED)
+        state = self._mix(state, weight.shape[1])
+        weight = (weight.reshape(-1, len(_MIXER)) @ _MIXER).reshape(weight.shape)
+        if not uneven:
+            return self.int8_product(state, weight)
+        high, low = (self.add(operator, state, axes=[-1]) for operator in ("ReduceMax", "ReduceMin"))
+        peak = self.add("Max", high, self.add("Neg", low), self.constant(np.array(1e-12, np.float32)))
+        return self.add("Mul", self.int8_product(self.add("Mul", state, self.add("Reciprocal", peak)), weight), peak)
 
-    def blockwise_linear(self, state: str, weight: NDArray[Any]) -> str:
-        """For inputs with outliers, where one scale for the whole tensor would cost the 0.999 cosine."""
-        if not self.quantized:
-            return self.linear(state, weight)
-        outputs, inputs = weight.shape
-        levels, scales = _quantize(weight.reshape(outputs, -1, BLOCK_SIZE))
-        packed = self.constant((levels + 128).astype(np.uint8))
-        shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK_SIZE}
-        return self.add("MatMulNBits", state, packed, self.constant(scales), accuracy_level=4, domain=FUSED, **shape)
+    def int8_product(self, state: str, weight: NDArray[Any]) -> str:
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12).astype(np.float32) / 127
+        levels = np.round(weight.T / scales).astype(np.int8)
+        return self.add("DynamicQuantizeMatMul", state, self.constant(levels), self.constant(scales), domain=FUSED)
 
     def norm(self, state: str, name: str, epsilon: float) -> str:
         parts = [
@@ -79,8 +82,15 @@ class Graph:
         self._nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
+    def _mix(self, state: str, width: int) -> str:
+        if state not in self._mixed:
+            runs = self.add("Reshape", state, self.constant(np.array([1, -1, len(_MIXER)])))
+            mixed = self.add("MatMul", runs, self.constant(_MIXER))
+            self._mixed[state] = self.add("Reshape", mixed, self.constant(np.array([1, -1, width])))
+        return self._mixed[state]
 
-def _quantize(weight: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float32]]:
-    """Symmetric 8-bit levels, with one scale for each run along the last axis."""
-    scales = np.maximum(np.abs(weight).max(axis=-1), 1e-12) / 127
-    return np.round(weight / scales[..., None]), scales.astype(np.float32)
+
+def saturation_probe() -> ModelProto:
+    """For an input `ids` of zeros, every output is 1, unless this processor's sums of 8-bit products saturate."""
+    graph = Graph({"ones.weight": np.ones((1, 64))}, quantized=True)
+    return graph.finish(graph.int8_product(graph.lookup("ids", "ones"), np.full((64, 64), 1 / 64)))

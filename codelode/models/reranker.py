@@ -10,3 +10,6 @@ class Reranker(Session):
         encoding = self.tokenize(query, passage)
         rows = {"ids": encoding.ids, "positions": range(len(encoding)), "segments": encoding.type_ids}
         return float(self.run({name: np.array([row], np.int64) for name, row in rows.items()})[0, 0])
+
+    def answer(self, query: str, passages: list[str]) -> list[float]:
+        return [self.score(query, passage) for passage in passages]

@@ -1,5 +1,6 @@
 """A model's ONNX Runtime session and tokenizer. Any number of threads may share one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ MAX_CHARS_PER_TOKEN = 12  # Spares the tokenizer the far end of a huge line.
 
 
 class Session:
+    why_no_gpu: str | None = None
+    answer: Callable[..., Any]  # What the daemon calls.
+
     def __init__(self, model: Model, precision: Precision = "int8", provider: str = CPU) -> None:
         self.model = model
         options = onnxruntime.SessionOptions()
@@ -22,10 +26,11 @@ class Session:
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # It keeps a plan for every input length.
         options.enable_cpu_mem_arena = False  # It holds on to about 45 MB for 3% of speed.
-        # Without VNNI, x86 sums of 8-bit products saturate unless the weights are made unsigned.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _saturates(model, options):  # As on x86 without VNNI. The cure, unsigned weights, halves the speed with it.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(str(model.graph_file(precision)), options, providers=[provider])
         self.provider: str = self._session.get_providers()[0]
+        self.device = "cuda" if self.provider == CUDA else "cpu"
         self._tokenizer = Tokenizer.from_file(model.tokenizer_file).compile()
 
     def tokenize(self, *texts: str) -> Encoding:
@@ -36,3 +41,8 @@ class Session:
 
     def run(self, inputs: dict[str, Any]) -> NDArray[np.float32]:
         return np.asarray(self._session.run(None, inputs)[0][:, 0])
+
+
+def _saturates(model: Model, options: onnxruntime.SessionOptions) -> bool:
+    probe = onnxruntime.InferenceSession(str(model.probe_file), options, providers=[CPU])
+    return not np.allclose(probe.run(None, {"ids": np.zeros((1, 16), np.int64)})[0], 1, atol=0.01)

@@ -4,32 +4,27 @@ The work list is a table in each index, so it outlives a crash. No transaction i
 """
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from codelode.contract.errors import CodelodeError, explained
 from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.parsing.passages import passage
+from codelode.daemon.store.batch import EMBEDDED_CHARS, Embedded
 from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
-from codelode.daemon.store.index import EMBEDDED_CHARS, Embedded, ProjectIndex
+from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.reader import ChunkRow
-from codelode.models.loader import RETRY_S, Loader
+from codelode.daemon.turns import Throttle, give_way
+from codelode.models.loader import RETRY_S, Loader, ModelGoneError
 
-if TYPE_CHECKING:
-    from codelode.models.embedder import Embedder
-
-CPU_TEXTS_PER_WORKER, GPU_TEXTS = 32, 512
-NICENESS = 10
+CPU_TEXTS_PER_WORKER, GPU_TEXTS = 48, 512
+AWAIT_MODEL_S = 0.5
 log = logging.getLogger(__name__)
 
 
@@ -48,9 +43,9 @@ class Feed:
 
 
 class Embedding:
-    def __init__(self, loader: Loader["Embedder"], cache: EmbeddingCache, workers: int) -> None:
-        self._loader, self._cache, self._workers = loader, cache, workers
-        self._pool = ThreadPoolExecutor(workers, "embedder", initializer=_yield_to_searches)
+    def __init__(self, loader: Loader, cache: EmbeddingCache, workers: int, cpu_percent: int) -> None:
+        self._loader, self._cache, self._workers, self._throttle = loader, cache, workers, Throttle(cpu_percent)
+        self._lost_model = False
         self._wanted: set[Feed] = set()
         self._state, self._closed = threading.Condition(), False
         self._thread = threading.Thread(target=self._run, name="embedding", daemon=True)
@@ -66,49 +61,56 @@ class Embedding:
         with self._state:
             self._closed = True
             self._state.notify()
-        self._pool.shutdown(cancel_futures=True)
+        self._throttle.stop()
+        self._loader.close()
         self._thread.join()
         self._cache.database.close()
 
     def _run(self) -> None:
         while feed := self._next_feed():
             try:
-                if self._step(feed):
-                    self.wake(feed)
-                feed.error = None
+                with self._throttle.working():
+                    if self._step(feed):
+                        self.wake(feed)
+                feed.error, self._lost_model = None, False
             except ReopenError:  # A project gets a new feed when it is reopened.
                 if self._cache.database.is_corrupt:
                     self.wake(feed)
             except Exception as error:
-                if not self._closed:
+                if isinstance(error, ModelGoneError) and not self._lost_model:  # Once may be a kill; twice is a fault.
+                    self._lost_model = True
+                elif not self._closed:
                     log.exception("embedding failed for %s", feed.index.database.path)
-                feed.error, feed.retry_at = explained(error), time.monotonic() + RETRY_S
+                    feed.error, feed.retry_at = explained(error), time.monotonic() + RETRY_S
                 self.wake(feed)
 
     def _next_feed(self) -> Feed | None:
         with self._state:
             while not self._closed:
                 due = [feed for feed in self._wanted if feed.retry_at <= time.monotonic() and not feed.is_paused()]
-                if due and self._loader.get():
+                if due:
                     feed = max(due, key=lambda feed: feed.last_used)
                     self._wanted.remove(feed)
                     return feed
-                self._state.wait(None if not self._wanted else 2 if self._loader.error else 0.05)
+                self._state.wait(0.25 if self._wanted else None)
         return None
 
     def _step(self, feed: Feed) -> bool:
         """Embed one batch. False if there was none."""
-        embedder = self._loader.loaded
-        assert embedder
-        on_cpu = embedder.device == "cpu"
+        give_way()
+        on_cpu = self._loader.device != "cuda"
         batch = _next_batch(feed, CPU_TEXTS_PER_WORKER * self._workers if on_cpu else GPU_TEXTS)
         if not batch:
             return False
         texts = [chunk.text if chunk.kind == "card" else passage(path, chunk.name, chunk.text) for chunk, path in batch]
         vectors = self._cache.find(texts)
         if missing := sorted(set(texts) - vectors.keys(), key=len, reverse=True):
-            parts = self._pool.map(embedder.embed, [[text] for text in missing] if on_cpu else [missing])
-            made = dict(zip(missing, np.concatenate(list(parts)).astype(np.float16), strict=True))
+            if not (host := self._loader.get(AWAIT_MODEL_S)):
+                feed.retry_at = time.monotonic() + AWAIT_MODEL_S * (self._loader.state != "loading")
+                return True
+            parts = [host.ask(part, urgent=False) for part in ([[text] for text in missing] if on_cpu else [missing])]
+            made = dict(zip(missing, np.concatenate([part.result() for part in parts]).astype(np.float16), strict=True))
+            give_way()
             self._cache.keep(made)
             vectors |= made
             feed.embedded += len(made)
@@ -126,8 +128,3 @@ def _next_batch(feed: Feed, size: int) -> list[tuple[ChunkRow, str]]:
             if (file := reader.file_at(path)) and (batch := reader.unembedded(size, file.id)):
                 return batch
         return reader.unembedded(size)
-
-
-def _yield_to_searches() -> None:
-    if sys.platform == "linux":  # Elsewhere, niceness is the whole process's.
-        os.nice(NICENESS)

@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,7 +22,9 @@ from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.indexing.worker import Job
 from codelode.daemon.parsing.update import FileUpdate
-from codelode.daemon.store.index import DISTRUSTED, ProjectIndex
+from codelode.daemon.store.batch import DISTRUSTED
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.turns import give_way
 from codelode.daemon.workspace.files import Source, stamp_of
 from codelode.daemon.workspace.git import ancestors
 from codelode.daemon.workspace.tree import FOLDER_RULES, Tree, is_under
@@ -30,7 +32,9 @@ from codelode.daemon.workspace.watcher import open_watcher
 
 SETTLE_S = 0.15  # Lets a burst of saves finish, unless a search is waiting.
 AUDIT_EVERY_S, AUDIT_AFTER_CHECKOUT_S, RETRY_S = 600, 3, 30
-BATCH_BYTES, BATCH_FILES = 400_000, 200
+UNUSED_AUDIT_SHARE = 1e-4  # Of a core. A project that no one searches is audited no more often than that allows.
+BATCH_BYTES, BATCH_FILES = 1_000_000, 200
+SAVED_FILES = 16  # A longer queue is a build.
 MAX_REPORTED_PATHS = 20_000  # Beyond it, one full scan is cheaper.
 log = logging.getLogger(__name__)
 
@@ -64,8 +68,9 @@ class Indexer:
         self._unlisted: set[str] = set()  # Ignored files seen to change, such as logs; they need no second look.
         self._queue: OrderedDict[str, int] = OrderedDict()  # Path to size.
         self._in_flight: deque[tuple[int, Future[list[FileUpdate]]]] = deque()
-        self._root_inode = 0
-        self._audit_at = 0.0
+        self._root_inode = self._uncompacted = 0
+        self._compacting: Iterator[None] = iter(())
+        self._audit_at = self._audited_at = 0.0
         self._state = threading.Condition()  # Guards the fields below.
         self._reported = {""}
         self._must_look = self._distrusted = self._closed = False
@@ -106,6 +111,9 @@ class Indexer:
         must_look = (may_scan and bool(self.unreliable)) or self.tree.git_changed()
         with self._state:
             self._must_look |= must_look
+            if self._audited_at + AUDIT_EVERY_S < self._audit_at:
+                self._audit_at = self._audited_at + AUDIT_EVERY_S
+                self._state.notify_all()
             needed = self._rounds_begun + self._has_news()  # Later saves are no concern of this call.
             if self._rounds_finished < needed:
                 self._waiting_searches += 1
@@ -137,19 +145,35 @@ class Indexer:
                 elif not self._unfinished:
                     self._audit()
                 self._work()
+                if not (self._queue or self._in_flight):
+                    self._finish_rounds()
+                    self._tidy_up()
             except Exception as error:
                 self._fail(error)
-            with self._state:
-                self._count_unfinished()
-                if not self._unfinished:
-                    self._rounds_finished = self._rounds_begun
-                    self._state.notify_all()
+                self._finish_rounds()
+            self._count_unfinished()
+
+    def _finish_rounds(self) -> None:
+        with self._state:
+            self._unfinished, self._rounds_finished = 0, self._rounds_begun
+            self._state.notify_all()
+
+    def _tidy_up(self) -> None:
+        """What a build leaves to do, for as long as nothing else is wanted."""
+        if self._uncompacted > max(SAVED_FILES, len(self._known or ()) // 10):
+            self._uncompacted, self._compacting = 0, self._index.compacting()
+            self._parsers.for_builds.rest()
+        for _ in self._compacting:
+            if self._closed or self._has_news():
+                break
+            give_way()
 
     def _next_reports(self) -> tuple[bool, set[str]]:
         """Sleep until there is work or an audit is due. Says whether a round begins, and with which paths."""
         with self._state:
             if not self._unfinished:
-                self._state.wait_for(lambda: self._closed or self._has_news(), self._audit_at - time.monotonic())
+                while not (self._closed or self._has_news()) and (left := self._audit_at - time.monotonic()) > 0:
+                    self._state.wait(left)
                 if "" not in self._reported:
                     self._state.wait_for(lambda: self._closed or self._waiting_searches, SETTLE_S)
             news = self._has_news(), self._reported
@@ -214,12 +238,15 @@ class Indexer:
 
     def _reconcile(self, scopes: set[str], known: dict[str, _Known]) -> None:
         if whole := "" in scopes:
-            self._root_inode, self._audit_at = _inode(self.source.root), time.monotonic() + AUDIT_EVERY_S
+            self._root_inode, self._audited_at = _inode(self.source.root), time.monotonic()
         with self._watcher.rewatching(scopes) as watch:
             listed = self.tree.list(scopes, watch)
         if self._ignore.patterns:
             listed -= set(self._ignore.match_files(listed))
         stamps = {path: stamp for path in sorted(listed) if (stamp := stamp_of(self._absolute(path)))}
+        if whole:
+            pause = max(AUDIT_EVERY_S, (time.monotonic() - self._audited_at) / UNUSED_AUDIT_SHARE)
+            self._audit_at = self._audited_at + pause
         if any(os.path.isdir(self._absolute(scope)) for scope in scopes) or len(self._unlisted) > MAX_REPORTED_PATHS:
             self._unlisted.clear()
         self._unlisted -= listed
@@ -241,7 +268,9 @@ class Indexer:
 
     def _work(self) -> None:
         known = self._known or {}
-        while self._queue and len(self._in_flight) <= self._parsers.size:
+        parsers = self._parsers
+        lane = parsers.for_builds if len(self._queue) > SAVED_FILES or self._in_flight else parsers.for_saves
+        while self._queue and len(self._in_flight) <= 2 * parsers.size:
             jobs: list[Job] = []
             size = 0
             while self._queue and size < BATCH_BYTES and len(jobs) < BATCH_FILES:
@@ -249,7 +278,7 @@ class Indexer:
                 is_trusted = path in known and known[path].stamp != DISTRUSTED
                 jobs.append(Job(path, known[path].digest if is_trusted else ""))
                 size += file_size
-            self._in_flight.append((len(jobs), self._parsers.submit(self.source, jobs)))
+            self._in_flight.append((len(jobs), lane.submit(self.source, jobs)))
         self._count_unfinished()
         while self._in_flight:
             self._collect()
@@ -265,7 +294,8 @@ class Indexer:
     def _apply(self, updates: list[FileUpdate]) -> None:
         assert self._known is not None
         self._index.apply(updates)
-        edited = [update.path for update in updates if update.parsed and update.path in self._known]
+        self._uncompacted += sum(not update.is_unchanged for update in updates)
+        edited = [update.path for update in updates if update.entry and update.path in self._known]
         for update in updates:
             if update.is_gone:
                 self._known.pop(update.path, None)

@@ -1,8 +1,13 @@
-"""The pool of parser processes. A file that crashes or hangs one loses its syntax chunks, and nothing else is lost."""
+"""The parser processes. A file that crashes or hangs one loses its syntax chunks, and nothing else is lost.
+
+Saves have a process of their own at normal priority, so they never queue behind a build, which runs at low priority.
+"""
 
 import logging
 import pickle
 import subprocess
+import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import LifoQueue
@@ -10,31 +15,68 @@ from queue import LifoQueue
 from codelode.contract import paths
 from codelode.daemon.indexing.worker import Job
 from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.turns import Throttle, give_way
 from codelode.daemon.workspace.files import Source
 
 log = logging.getLogger(__name__)
 
 
 class Parsers:
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, cpu_percent: int = 100) -> None:
         self.size = size
-        self._threads = ThreadPoolExecutor(size, "parser")
+        self.for_saves = Lane(1, "foreground", Throttle(100))
+        self.for_builds = Lane(size, "background", Throttle(cpu_percent))
+
+    def close(self) -> None:
+        self.for_saves.close()
+        self.for_builds.close()
+
+
+class Lane:
+    def __init__(self, size: int, priority: str, throttle: Throttle) -> None:
+        self._threads, self._throttle = ThreadPoolExecutor(size, "parser"), throttle
+        self._processes = [_Process(priority) for _ in range(size)]
         self._idle: LifoQueue[_Process] = LifoQueue()
-        for _ in range(size):
-            self._idle.put(_Process())
+        for process in self._processes:
+            self._idle.put(process)
+        self._unfinished: set[Future[list[FileUpdate]]] = set()
 
     def submit(self, source: Source, jobs: list[Job]) -> Future[list[FileUpdate]]:
-        return self._threads.submit(self._examine, source, jobs)
+        future = self._threads.submit(self._examine, source, jobs)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def warm(self) -> None:
+        """Start the processes ahead of need."""
+        for process in self._processes:
+            if process.lock.acquire(blocking=False):
+                try:
+                    process.start()
+                finally:
+                    process.lock.release()
+
+    def rest(self, unused_since: float = float("inf")) -> bool:
+        """End the processes that have had no work since then. True if none is left."""
+        for process in self._processes:
+            if not self._unfinished and process.used_at < unused_since and process.lock.acquire(blocking=False):
+                process.end()
+                process.lock.release()
+        return not any(process.popen for process in self._processes)
+
+    def hurry(self) -> None:
+        """Stop throttling, since the daemon is about to exit."""
+        self._throttle.stop()
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
-        while not self._idle.empty():
-            self._idle.get().end()
+        self.rest()
 
     def _examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate]:
         process = self._idle.get()
         try:
-            return self._isolating(process, source, jobs)
+            with self._throttle.working(), process.lock:
+                return self._isolating(process, source, jobs)
         finally:
             self._idle.put(process)
 
@@ -49,29 +91,40 @@ class Parsers:
 
 
 class _Process:
-    """Started on first use, and again after it has died."""
+    """Started on first use, and again after it has ended. Hold `lock` to call a method."""
 
-    def __init__(self) -> None:
-        self._popen: subprocess.Popen[bytes] | None = None
+    def __init__(self, priority: str) -> None:
+        self.popen: subprocess.Popen[bytes] | None = None
+        self.priority, self.lock, self.used_at = priority, threading.Lock(), 0.0
+
+    def start(self) -> subprocess.Popen[bytes]:
+        self.used_at = time.monotonic()
+        if not self.popen or self.popen.poll() is not None:
+            self.end()
+            command = paths.module_command("codelode.daemon.indexing.worker", self.priority)
+            self.popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self.popen
 
     def examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate] | None:
-        if not self._popen or self._popen.poll() is not None:
-            self.end()
-            command = paths.module_command("codelode.daemon.indexing.worker")
-            self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self._popen.stdin and self._popen.stdout
+        popen = self.start()
+        assert popen.stdin and popen.stdout
         try:
-            pickle.dump((source, list(map(tuple, jobs))), self._popen.stdin)
-            self._popen.stdin.flush()
-            updates: list[FileUpdate] = pickle.load(self._popen.stdout)
+            pickle.dump((source, list(map(tuple, jobs))), popen.stdin)
+            popen.stdin.flush()
+            pickles: list[bytes] = pickle.load(popen.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.end()
             return None
+        updates = []
+        for data in pickles:
+            if self.priority == "background":
+                give_way()
+            updates.append(pickle.loads(data))
         return updates
 
     def end(self) -> None:
-        if self._popen:
-            self._popen.kill()
+        if self.popen:
+            self.popen.kill()
             with suppress(BrokenPipeError):
-                self._popen.communicate()
-        self._popen = None
+                self.popen.communicate()
+        self.popen = None

@@ -1,4 +1,4 @@
-"""A parser process: `python -m codelode.daemon.indexing.worker`. It ends when the daemon closes its input."""
+"""A parser process: `python -m codelode.daemon.indexing.worker PRIORITY`. It ends when the daemon closes its input."""
 
 import gc
 import os
@@ -7,9 +7,11 @@ import signal
 import sys
 from typing import NamedTuple
 
+from codelode.contract.resources import run_in_background
 from codelode.daemon.parsing.file import parse_file
+from codelode.daemon.parsing.masking import MASK
 from codelode.daemon.parsing.roles import role_of
-from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.parsing.update import FileUpdate, entry_of
 from codelode.daemon.workspace.files import SkippedError, Source, settled_stamp_of
 
 FILE_TIMEOUT_S = 20
@@ -33,10 +35,13 @@ def examine(source: Source, job: Job) -> FileUpdate:
         return FileUpdate(job.path)
     except SkippedError as reason:
         return FileUpdate(job.path, stamp, skipped=str(reason))
-    return FileUpdate(job.path, stamp, content.digest, role=role_of(job.path, content.language, text), parsed=parsed)
+    entry = entry_of(job.path, role_of(job.path, content.language, text), parsed, MASK in text)
+    return FileUpdate(job.path, stamp, content.digest, entry=entry)
 
 
-def serve() -> None:
+def serve(priority: str) -> None:
+    if priority == "background":
+        run_in_background()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.set_threshold(50_000)
@@ -48,11 +53,11 @@ def serve() -> None:
         updates = []
         for job in jobs:
             signal.alarm(FILE_TIMEOUT_S)  # Unhandled, it ends the process even inside a native parser.
-            updates.append(examine(source, Job(*job)))
+            updates.append(pickle.dumps(examine(source, Job(*job))))
         signal.alarm(0)
         pickle.dump(updates, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    serve()
+    serve(sys.argv[1])

@@ -1,6 +1,5 @@
 """One file's text to the records that the store keeps."""
 
-import hashlib
 from bisect import bisect_right
 from collections.abc import Callable
 
@@ -63,5 +62,4 @@ def _chunk(span: Span, lines: list[str], content: list[str] | None) -> Chunk:
     kind, name, flags = (
         (span.owner.kind, span.owner.qualified_name, span.owner.flags) if span.owner else ("lines", "", "")
     )
-    key = hashlib.sha256(f"{kind}\0{name}\0{flags}\0{text}".encode()).digest()[:12]
-    return Chunk(span.start_row + 1, span.end_row, kind, name, flags, text, key, terms(name), terms(body))
+    return Chunk(span.start_row + 1, span.end_row, kind, name, flags, text, terms(name), terms(body))

@@ -1,6 +1,8 @@
 """The texts that the embedder sees: one card for a file, and one passage for each chunk."""
 
 import re
+from collections.abc import Callable
+from itertools import filterfalse, islice
 
 from codelode.daemon.parsing.records import Definition
 
@@ -27,11 +29,13 @@ def card(path: str, lines: list[str], definitions: list[Definition]) -> str:
 
 def _header(lines: list[str], anything: bool) -> str:
     """The first comment that is no licence or pragma; in a file without symbols, failing that, the first paragraph."""
-    paragraphs = [
-        p for p in "\n".join(x[:300] for x in lines[:80]).split("\n\n") if p.strip() and not _BOILERPLATE.search(p)
-    ]
-    comments = [p for p in paragraphs if _COMMENT.match(p)] or (paragraphs if anything else [])
-    return _clipped(" ".join(re.findall(r"\w[\w'.,]*", " ".join(comments[:2]))), CARD_COMMENT_CHARS)
+    paragraphs = "\n".join([line[:300] for line in lines[:80]]).split("\n\n")
+
+    def first_two(is_wanted: Callable[[str], object]) -> list[str]:
+        return list(islice(filterfalse(_BOILERPLATE.search, filter(is_wanted, paragraphs)), 2))
+
+    comments = first_two(_COMMENT.match) or (first_two(str.strip) if anything else [])
+    return _clipped(" ".join(re.findall(r"\w[\w'.,]*", " ".join(comments))), CARD_COMMENT_CHARS)
 
 
 def _clipped(text: str, limit: int) -> str:

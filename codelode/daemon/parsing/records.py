@@ -52,7 +52,6 @@ class Chunk(NamedTuple):
     name: str
     flags: str
     text: str
-    key: bytes  # Equal keys in one file mean equal terms and equal input for the embedder.
     name_terms: str
     body_terms: str
 

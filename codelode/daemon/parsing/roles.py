@@ -20,7 +20,9 @@ _BY_PATH = {
 
 
 _GENERATED = re.compile(
-    r"^\W*(?:Code |Auto-?)?generated (?:by|from)\b|@generated\b|generated.{0,80}do not edit", re.I | re.M
+    r"^\W*(?:Code |Th\w+ file (?:is|was) )?(?:Auto-?|automatically )?generated (?:by|from)\b"
+    r"|@generated\b|generated.{0,80}do not edit",
+    re.I | re.M,
 )
 
 

@@ -31,9 +31,18 @@ def fold(name: str) -> str:
     return name.replace("_", "").replace("-", "").lower()
 
 
+def name_token(folded: str) -> str:
+    """One term that stands for a whole folded name, whatever punctuation it holds."""
+    return folded if folded.isalnum() else "0" + "".join(filter(str.isalnum, folded))
+
+
 def parts(text: str) -> list[str]:
     """The stems of the words in a name or phrase, without the terms for whole identifiers."""
-    return terms(" ".join(_PARTS.findall(text))).split()
+    return " ".join([_memo[piece.encode(errors="replace")] for piece in _PARTS.findall(text)]).split()
+
+
+def forget_words() -> None:
+    _memo.clear()
 
 
 def _word_terms(word: str) -> list[str]:

@@ -6,8 +6,10 @@ from wcmatch import glob
 
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import LANGUAGES, language_named
-from codelode.daemon.store.reader import FileRow, Reader
+from codelode.daemon.store.reader import Reader
 
+_File = tuple[int, str, str]
+_ALSO = {"typescript": (".tsx",), "c": (".h",)}
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
 
 
@@ -15,14 +17,14 @@ def allowed_files(reader: Reader, root: str, pattern: str | None, language: str 
     """None stands for all."""
     if not (pattern or language):
         return None
-    files = [file for file in reader.all_files() if not file.skipped]
+    files = reader.paths()
     if pattern:
         files = _matching(files, relative_path(root, pattern))
     if language:
         if not (found := language_named(language)):
             raise bad_argument(f"there is no language {language[:40]!r}", f"Use one of {', '.join(sorted(LANGUAGES))}.")
-        files = [file for file in files if _is_in(file, found.name)]
-    return [file.id for file in files]
+        files = [file for file in files if _is_in(*file[1:], found.name)]
+    return [file[0] for file in files]
 
 
 def relative_path(root: str, spelt: str) -> str:
@@ -31,19 +33,17 @@ def relative_path(root: str, spelt: str) -> str:
     return "" if path in (".", root) else path.removeprefix(f"{root}/")
 
 
-def _is_in(file: FileRow, language: str) -> bool:
-    return file.language == language or (language, posixpath.splitext(file.path)[1]) in {
-        ("typescript", ".tsx"),
-        ("c", ".h"),
-    }
+def _is_in(path: str, language: str, wanted: str) -> bool:
+    return language == wanted or path.endswith(_ALSO.get(wanted, ()))
 
 
-def _matching(files: list[FileRow], pattern: str) -> list[FileRow]:
+def _matching(files: list[_File], pattern: str) -> list[_File]:
     """A literal path first, since names may hold brackets; then a glob from the root; then one at any depth."""
     if not pattern:
         return files
     pattern = pattern.lstrip("/")
-    if literal := [file for file in files if file.path == pattern or file.path.startswith(f"{pattern}/")]:
+    inside = f"{pattern}/"
+    if literal := [file for file in files if file[1] == pattern or file[1].startswith(inside)]:
         return literal
     for prefix in ("", "**/") if "/" in pattern else ("**/",):
         folder = [] if pattern.endswith("*") and "/" in pattern else [f"{prefix}{pattern}/**"]
@@ -51,6 +51,6 @@ def _matching(files: list[FileRow], pattern: str) -> list[FileRow]:
             matcher = glob.compile([prefix + pattern, *folder], flags=_FLAGS)
         except Exception as error:  # wcmatch raises several unrelated kinds.
             raise bad_argument(f"`file_pattern` is no usable glob: {error}", "Simplify it.") from None
-        if found := [file for file in files if matcher.match(file.path)]:
+        if found := [file for file in files if matcher.match(file[1])]:
             return found
     return []

@@ -38,6 +38,7 @@ class Disk:
 
     def __init__(self, source: Source, report_stale: Callable[[str], None]) -> None:
         self.stale: set[str] = set()
+        self._free_of_secrets: set[str] = set()
         self._source, self._report_stale = source, report_stale
         self._content = functools.cache(self._read)
         self.lines = functools.cache(self._lines)
@@ -45,6 +46,8 @@ class Disk:
     def is_current(self, file: FileRow) -> bool:
         content = self._content(file.path)
         if content and content.digest == file.digest:
+            if not file.is_masked:
+                self._free_of_secrets.add(file.path)
             return True
         self.stale.add(file.path)
         self._report_stale(file.path)
@@ -85,6 +88,7 @@ class Disk:
     def _lines(self, path: str) -> list[str]:
         content = self._content(path)
         try:
-            return self._source.text(path, content).split("\n") if content else []
+            in_doubt = path not in self._free_of_secrets
+            return self._source.text(path, content, may_hold_secrets=in_doubt).split("\n") if content else []
         except SkippedError:
             return []

@@ -31,9 +31,9 @@ def read_target(reader: Reader, disk: Disk, root: str, target: str, context: int
         hit = _window(required_file(reader, root, path or target), 1, 1)
     else:
         hit = _named(reader, target, None, answer)
-    lines = disk.lines(hit.file.path)
+    is_current, lines = disk.is_current(hit.file), disk.lines(hit.file.path)
     length = max(1, len(lines) - (lines[-1:] == [""]))
-    if not disk.is_current(hit.file) and (hit.name or not lines):
+    if not is_current and (hit.name or not lines):
         raise bad_argument(f"{hit.file.path} has changed", "Try again in a moment.")
     if hit.start_line > length:
         raise bad_argument(f"{hit.file.path} has {counted(length, 'line')}", "Ask for lines within it.")
@@ -73,10 +73,10 @@ def _at_lines(reader: Reader, file: FileRow, first: int, last: str | None) -> Hi
 def _named(reader: Reader, spelt: str, within: list[int] | None, answer: Answer) -> Hit:
     name = name_of(spelt.removesuffix("()"))
     found = reader.symbols_named({name.pieces[-1], fold(spelt)}, within)
-    files = reader.files({file_of(symbol.id) for symbol in found})
+    files = reader.files({file_of(symbol.chunk_id) for symbol in found})
 
     def fits(symbol: SymbolRow) -> bool:
-        folders = fold(files[file_of(symbol.id)].path).replace(".", "/").split("/")
+        folders = fold(files[file_of(symbol.chunk_id)].path).replace(".", "/").split("/")
         in_module = all(piece in (*folders, *fold(symbol.name).split(".")) for piece in name.pieces[:-1])
         return in_module or symbol.folded == fold(spelt)
 
@@ -90,16 +90,16 @@ def _named(reader: Reader, spelt: str, within: list[int] | None, answer: Answer)
             -qualifier_share(name, symbol),
             not spelt.endswith(symbol.name.rpartition(".")[2]),
             symbol.kind in ("declaration", "implementation", "key", "section"),
-            ROLES.index(files[file_of(symbol.id)].role),
+            ROLES.index(files[file_of(symbol.chunk_id)].role),
             symbol.name.count("."),
-            files[file_of(symbol.id)].path,
+            files[file_of(symbol.chunk_id)].path,
         ),
     )
     if others:
-        places = [f"{files[file_of(s.id)].path}:{s.line} {s.name}" for s in others[:MAX_LISTED]]
+        places = [f"{files[file_of(s.chunk_id)].path}:{s.line} {s.name}" for s in others[:MAX_LISTED]]
         more = ", ..." if len(others) > MAX_LISTED else ""
         answer.notices.append(f"{counted(len(others), 'other definition')}: {', '.join(places)}{more}")
-    return _whole(files[file_of(best.id)], best)
+    return _whole(files[file_of(best.chunk_id)], best)
 
 
 def _whole(file: FileRow, symbol: SymbolRow) -> Hit:

@@ -1,12 +1,9 @@
 """One search: choose the lane, retrieve, rank, rerank if asked, and confirm the hits on disk."""
 
 import re
-import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import language_of
@@ -20,14 +17,10 @@ from codelode.daemon.search.hits import Answer, Disk, Hit
 from codelode.daemon.search.locating import LOCATION, indexed_file, required_file
 from codelode.daemon.search.query import Query, analyse
 from codelode.daemon.search.ranking import Array, best_first, lane_of, score
-from codelode.daemon.search.retrieval import Evidence, Retrieval
+from codelode.daemon.search.retrieval import STAGE_LIMIT_S, Evidence, Retrieval
 from codelode.daemon.store.reader import ChunkRow, Reader, Within
 from codelode.daemon.store.schema import file_of
-from codelode.models.loader import Loader
-
-if TYPE_CHECKING:
-    from codelode.models.embedder import Embedder
-    from codelode.models.reranker import Reranker
+from codelode.models.loader import Loader, ModelGoneError
 
 DEFAULT_LIMIT, DEFAULT_REGEX_LIMIT = 6, 50
 LOAD_PATIENCE_S = 3  # For a model that is on disk already.
@@ -48,8 +41,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Models:
-    embedder: Loader["Embedder"]
-    reranker: Loader["Reranker"]
+    embedder: Loader
+    reranker: Loader
 
 
 class Search:
@@ -76,15 +69,21 @@ class Search:
 
     def retrieve(self, query: Query, within: Within, origin: ChunkRow | None = None) -> Evidence:
         mode, retrieval = self.request.mode, Retrieval(self.reader, query, within, self.limit)
-        vector = self._vector(query, origin) if mode == "semantic" else None
-        if vector is None:
+        # The model runs in its own process while the keywords are looked up.
+        is_vector_due = mode in ("semantic", "hybrid") or (mode == "auto" and not query.is_identifier)
+        coming = self._ask_for_vector(query, origin) if is_vector_due else None
+        if mode != "semantic" or not coming:
             retrieval.by_keywords()
             if not origin:
                 retrieval.by_symbols()
-            if mode == "hybrid" or (mode == "auto" and retrieval.evidence.is_question(query)):
-                vector = self._vector(query, origin)
-        if vector is not None:
-            retrieval.by_vector(vector)
+            if mode == "auto" and not is_vector_due and retrieval.evidence.is_question(query):
+                coming = self._ask_for_vector(query, origin)
+        try:
+            if coming:
+                retrieval.fetch()
+                retrieval.by_vector(coming.result(STAGE_LIMIT_S)[0])
+        except (TimeoutError, ModelGoneError):
+            retrieval.evidence.dropped.append("semantic")
         return retrieval.finish()
 
     def _rank(self, origin: ChunkRow | None, within: Within) -> None:
@@ -124,34 +123,35 @@ class Search:
                 taken += [(hit, merit) for hit in self.disk.confirmed([hit])]
         self.answer.hits = [hit for hit, _ in taken]
 
-    def _vector(self, query: Query, origin: ChunkRow | None) -> Array | None:
-        loader = self.models.embedder
-        if not (embedder := loader.get(LOAD_PATIENCE_S)):
+    def _ask_for_vector(self, query: Query, origin: ChunkRow | None) -> Future[Array] | None:
+        loader, totals = self.models.embedder, self.reader.totals
+        if not (host := loader.get(LOAD_PATIENCE_S)):
             self.answer.notices.append(f"keyword search only: the embedding model is {_plight(loader.state)}")
             return None
-        done, waiting = self.reader.embedding_counts()
-        if waiting:
+        if totals.waiting:
             self.answer.is_partly_embedded = True
-            self.answer.notices.append(f"semantic index {100 * done // (done + waiting)}% built")
-        if not done:
+            percent = 100 * totals.embedded // (totals.embedded + totals.waiting)
+            self.answer.notices.append(f"semantic index {percent}% built")
+        if not totals.embedded:
             return None
-        found, stored = self.reader.vectors([origin.id] if origin else [])
-        return stored if found else np.asarray(embedder.embed([query.text])[0])
+        if origin and (stored := self.reader.vectors([origin.id]))[0]:
+            known = Future[Array]()
+            known.set_result(stored[1][None])
+            return known
+        return host.ask([query.text], urgent=True)
 
     def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: Array) -> None:
         loader = self.models.reranker
-        if not (reranker := loader.get(LOAD_PATIENCE_S)):
+        if not (host := loader.get(LOAD_PATIENCE_S)):
             self.answer.notices.append(f"not reranked: the reranking model is {_plight(loader.state)}")
             return
-        deadline, logits = time.monotonic() + RERANK_LIMIT_S, {}
-        for position in best_first(scores)[:RERANKED]:
-            if time.monotonic() > deadline:
-                evidence.dropped.append("rerank")
-                return
-            chunk = chunks[position]
-            logits[position] = reranker.score(
-                query.text, passage(evidence.files[file_of(chunk.id)].path, chunk.name, chunk.text)
-            )
+        leading = {position: chunks[position] for position in best_first(scores)[:RERANKED]}
+        passages = [passage(evidence.files[file_of(c.id)].path, c.name, c.text) for c in leading.values()]
+        try:
+            logits = dict(zip(leading, host.ask(query.text, passages, urgent=True).result(RERANK_LIMIT_S), strict=True))
+        except (TimeoutError, ModelGoneError):
+            evidence.dropped.append("rerank")
+            return
         for position, logit in logits.items():
             scores[position] += RERANK_WEIGHT * (logit - min(logits.values()))
 

@@ -11,6 +11,7 @@ from codelode.daemon.search.hits import Answer, Hit
 CHARS_PER_TOKEN = 3  # Code is denser than prose; this errs towards a shorter reply.
 LINES_FOR_FIRST, LINES_FOR_OTHERS = 4, 3
 MAX_EXCERPT_CHARS, MAX_LINE_CHARS = 120, 2000
+_COMMENTED, _IN_WORD = re.compile(r"\s*([*#@]|//|/\*|--)"), re.compile(r"\w")
 _NO_CODE = re.compile(r"\W*$")
 
 
@@ -100,7 +101,14 @@ def _text(answer: Answer, only_locations: bool, whole: bool) -> str:
 def _excerpt(lines: dict[int, str], hit: Hit, answer: Answer, count: int) -> dict[int, str]:
     """The line that names the hit, then those that add the most of the query's terms, without their shared indent."""
     wanted = dict(answer.rarity)
-    found = {number: wanted.keys() & terms(line).split() for number, line in lines.items() if not _NO_CODE.match(line)}
+    starts = {term[: max(1, min(3, len(term) - 1))] for term in wanted}  # Stemming spares a word's first letters.
+
+    def terms_in(line: str) -> set[str]:
+        lowered = line.lower()
+        may_match = not line.isascii() or any(map(lowered.__contains__, starts))
+        return wanted.keys() & terms(line[:MAX_LINE_CHARS]).split() if may_match else set()
+
+    found = {number: terms_in(line) for number, line in lines.items() if not _NO_CODE.match(line)}
     chosen = [_heading_line(lines, hit) or next(iter(found), hit.start_line)]
     while len(chosen) < count and (rest := [number for number in found if number not in chosen]):
         wanted |= {term: wanted[term] / 4 for term in found.get(chosen[-1], ())}
@@ -117,8 +125,14 @@ def _heading_line(lines: dict[int, str], hit: Hit) -> int | None:
     if hit.focus_line in lines:
         return hit.focus_line
     name = hit.name.rpartition(".")[2]
-    pattern = re.compile(rf"\s*(?![\s*#@]|//|/\*|--).{{0,300}}?(?<!\w){re.escape(name)}(?!\w)")
-    return next((number for number, line in lines.items() if name and name in line and pattern.match(line)), None)
+    for number, line in lines.items() if name else ():
+        before, found, after = line.partition(name)
+        while found and not _COMMENTED.match(line) and len(before) < 500:
+            if not _IN_WORD.search(before[-1:] + after[:1]):
+                return number
+            more, found, after = after.partition(name)
+            before += name + more
+    return None
 
 
 def _clipped(line: str, width: int, hit: Hit, answer: Answer) -> str:

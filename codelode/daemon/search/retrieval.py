@@ -4,10 +4,10 @@ import difflib
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,15 @@ from numpy.typing import NDArray
 from codelode.daemon.parsing.terms import fold, terms
 from codelode.daemon.search.query import QUALIFIER, VAGUE, Name, Query, is_plain_word
 from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, SymbolRow, Within
-from codelode.daemon.store.schema import card_of, file_of
+from codelode.daemon.store.schema import FILE_SHIFT, card_of, file_of
 
 STAGE_LIMIT_S = 2.0
-SCORED_CHUNKS, SHORTLIST = 400, 300
+SCORED_CHUNKS, FETCHED_SCORES = 400, 2000
+SHORTLIST, CARD_SHORTLIST = 100, 30  # A larger index adds to them; benchmarks/vectors.py gives the recall.
 # How many candidates each source adds, with the default limit.
 BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
 MIN_SCORED_TERMS, SCORED_SPREAD = 3, 1500
-MAX_PER_FILE = 6
+MAX_PER_FILE, MAX_NAMED_CHUNKS = 6, 1000
 VAGUE_WEIGHT = 0.3
 MIN_NAME_SIMILARITY = 0.75
 _WORDS = re.compile(r"\w+", re.ASCII)
@@ -59,9 +60,10 @@ class Retrieval:
         self._promising_files: set[int] = set()
         self._vector: NDArray[np.float32] | None = None
         self._terms: list[str] = []
+        self._all_scores: dict[int, float] = {}  # Asking again for a few more would cost as much as the first time.
 
     def by_keywords(self) -> None:
-        evidence, total = self.evidence, self.reader.file_count()
+        evidence, total = self.evidence, self.reader.totals.files
         with self._stage("keyword"):
             spread = {term: self.reader.files_with(term) for term in self.query.terms}
             for term, count in spread.items():
@@ -69,9 +71,11 @@ class Retrieval:
                 evidence.rarity[term] = rarity * (VAGUE_WEIGHT if term in VAGUE else 1)
             evidence.absent = {term for term, count in spread.items() if not count}
             self._terms = _worth_scoring(self.query, spread)
-            evidence.keyword_scores = self.reader.best_chunks(self._terms, self.within, SCORED_CHUNKS + self.limit)
-            self._take(list(evidence.keyword_scores), BY_KEYWORD)
-            self._promising_files.update(self.reader.best_files(self._terms, self.within, BY_FILE))
+            self._all_scores = self.reader.best_chunks(self._terms, self.within, FETCHED_SCORES + self.limit)
+            evidence.keyword_scores = dict(islice(self._all_scores.items(), SCORED_CHUNKS + self.limit))
+            self._take(evidence.keyword_scores, BY_KEYWORD)
+            evidence.file_scores = self.reader.best_files(self._terms, self.within, FETCHED_SCORES)
+            self._promising_files.update(islice(evidence.file_scores, BY_FILE))
             for name in self.query.file_names:
                 found = self.reader.files(self.reader.best_files([terms(name)], self.within, 200)).values()
                 self._promising_files.update([file.id for file in found if names_file(name, file.path)][:BY_FILE])
@@ -79,7 +83,7 @@ class Retrieval:
     def by_symbols(self) -> None:
         with self._stage("symbol"):
             names = {name.pieces[-1]: name for name in sorted(self.query.names, key=lambda name: name.is_code)}
-            found = [(names[symbol.folded], symbol) for symbol in self.reader.symbols_named(names, self.within)]
+            found = [(names[symbol.folded], symbol) for symbol in self._symbols_named(names)]
             if self.query.is_identifier:
                 name = self.query.names[0]
                 is_defined = bool(found) and len(name.pieces) == 1
@@ -103,10 +107,18 @@ class Retrieval:
     def by_vector(self, vector: NDArray[np.float32]) -> None:
         with self._stage("semantic"):
             self._vector = vector
-            chunks = self._closest(self.reader.nearest(vector, self.within, SHORTLIST + self.limit, cards=False))
-            cards = self._closest(self.reader.nearest(vector, self.within, SHORTLIST // 3, cards=True))
+            size = shortlist_size(self.reader.totals.embedded)
+            chunks = self._closest(self.reader.nearest(vector, self.within, size + self.limit, cards=False))
+            size = size * CARD_SHORTLIST // SHORTLIST
+            cards = self._closest(self.reader.nearest(vector, self.within, max(size, self.limit), cards=True))
             self._take(chunks, BY_VECTOR)
             self._promising_files.update(map(file_of, cards[: max(BY_CARD, self.limit - len(chunks))]))
+
+    def _symbols_named(self, names: dict[str, Name]) -> list[SymbolRow]:
+        """An ordinary word that names hundreds of symbols says nothing, and only some of them are read."""
+        code, words = ({key for key, name in names.items() if name.is_code == wanted} for wanted in (True, False))
+        found = self.reader.symbols_named(code, self.within)
+        return found + self.reader.symbols_named(words, self.within, MAX_NAMED_CHUNKS)
 
     def _occurs(self, name: Name) -> bool:
         """Whether each piece of a dotted name is in some file. Stems alone would take `load_users` for `load_user`."""
@@ -121,36 +133,42 @@ class Retrieval:
         texts = (self.reader.chunks([chunk_id])[chunk_id].text for chunk_id in holders)
         return any(name.pieces[-1].strip("$@?!'") in map(fold, _WORDS.findall(text)) for text in texts)
 
+    def fetch(self) -> None:
+        """Read the candidates so far; worth doing while the model is still at work."""
+        self.evidence.chunks |= self.reader.chunks(self._candidates - self.evidence.chunks.keys())
+
     def finish(self) -> Evidence:
         evidence = self.evidence
         with self._stage("file"):
             self._represent(self._promising_files - set(map(file_of, self._candidates)))
-        evidence.chunks = self.reader.chunks(self._candidates)
+        self.fetch()
+        evidence.chunks = dict(sorted(evidence.chunks.items()))
         evidence.files = self.reader.files(set(map(file_of, self._candidates)))
-        with self._stage("file"):
-            evidence.file_scores = self.reader.file_scores(self._terms, evidence.files)
+        evidence.file_scores = {i: evidence.file_scores[i] for i in evidence.files if i in evidence.file_scores}
         if self._vector is not None:
             self._closest([i for i in (*evidence.chunks, *map(card_of, evidence.files)) if i not in evidence.cosines])
         return evidence
 
-    def _take(self, ranked: list[int], count: int) -> None:
+    def _take(self, ranked: Iterable[int], count: int) -> None:
         """The first `count`, passing over a file's further chunks while others are left."""
-        seen: Counter[int] = Counter()
-        crowded: list[tuple[bool, int, int]] = []
+        count, seen = max(count, 2 * self.limit), defaultdict[int, int](int)
+        taken, crowded = list[int](), list[int]()
         for chunk_id in dict.fromkeys(ranked):
-            seen[file_of(chunk_id)] += 1
-            crowded.append((seen[file_of(chunk_id)] > MAX_PER_FILE, len(crowded), chunk_id))
-        self._candidates.update(chunk_id for *_, chunk_id in sorted(crowded)[: max(count, 2 * self.limit)])
+            seen[chunk_id >> FILE_SHIFT] += 1
+            (taken if seen[chunk_id >> FILE_SHIFT] <= MAX_PER_FILE else crowded).append(chunk_id)
+            if len(taken) == count:
+                break
+        self._candidates.update((taken + crowded)[:count])
 
     def _represent(self, files: set[int]) -> None:
         """Give each of these files a candidate: its best chunk by keywords or meaning, else its first definition."""
         evidence = self.evidence
         by_meaning = sorted((i for i in evidence.cosines if i > 0), key=lambda i: -evidence.cosines[i])
-        if unscored := files - set(map(file_of, evidence.keyword_scores)):
-            evidence.keyword_scores |= self.reader.best_chunks(self._terms, unscored, SCORED_CHUNKS)
+        if unscored := files - {i >> FILE_SHIFT for i in evidence.keyword_scores}:
+            evidence.keyword_scores |= {i: s for i, s in self._all_scores.items() if i >> FILE_SHIFT in unscored}
         represented: set[int] = set()
         for ranked in (evidence.keyword_scores, by_meaning):
-            best = {file_of(chunk_id): chunk_id for chunk_id in reversed(list(ranked)) if file_of(chunk_id) in files}
+            best = {i >> FILE_SHIFT: i for i in reversed(list(ranked)) if i >> FILE_SHIFT in files}
             self._candidates.update(best.values())
             represented |= best.keys()
         for file_id in files - represented:
@@ -163,7 +181,7 @@ class Retrieval:
         found, values = self.reader.vectors(ids)
         cosines = dict(zip(found, (values.reshape(-1, len(self._vector)) @ self._vector).tolist(), strict=True))
         self.evidence.cosines |= cosines
-        return sorted(cosines, key=lambda chunk_id: -cosines[chunk_id])
+        return sorted(cosines, key=cosines.__getitem__, reverse=True)
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -172,6 +190,10 @@ class Retrieval:
                 yield
         except TimeoutError:
             self.evidence.dropped.append(name)
+
+
+def shortlist_size(vectors: int) -> int:
+    return SHORTLIST + math.isqrt(vectors) // 2
 
 
 def _worth_scoring(query: Query, spread: dict[str, int]) -> list[str]:
@@ -191,8 +213,7 @@ def _worth_scoring(query: Query, spread: dict[str, int]) -> list[str]:
 
 def similar_symbols(reader: Reader, folded: str, within: Within) -> list[SymbolRow]:
     """Symbols whose names are a typo away from this one or contain it, nearest first."""
-    chunks = set(reader.chunks_with_similar_names(folded[:80], within, 60))
-    symbols = [s for file_id in set(map(file_of, chunks)) for s in reader.symbols_of(file_id) if s.chunk_id in chunks]
+    symbols = reader.symbols_in(reader.chunks_with_similar_names(folded[:80], within, 60))
     matcher = difflib.SequenceMatcher(b=folded[:80], autojunk=False)
 
     def similarity(name: str) -> float:
@@ -201,7 +222,7 @@ def similar_symbols(reader: Reader, folded: str, within: Within) -> list[SymbolR
 
     similar = {name: similarity(name) for name in {symbol.folded for symbol in symbols}}
     floor = max(MIN_NAME_SIMILARITY, max(similar.values(), default=0) - 0.03)
-    return sorted((s for s in symbols if similar[s.folded] >= floor), key=lambda s: (-similar[s.folded], s.id))
+    return sorted((s for s in symbols if similar[s.folded] >= floor), key=lambda s: (-similar[s.folded], s.chunk_id))
 
 
 def qualifier_share(name: Name, symbol: SymbolRow) -> float:

@@ -6,43 +6,45 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, Connection, Integer, LargeBinary, MetaData, Table, Text, delete, func, select
+from sqlalchemy import Column, Integer, LargeBinary, MetaData, Table, Text, delete, func, select
+from sqlalchemy.schema import CreateTable
 
-from codelode.daemon.store.database import Database, as_list, insert_rows, listed
+from codelode.daemon.store.connection import Connection, as_list, listed
+from codelode.daemon.store.database import Database
 
 MAX_VECTORS = 2_000_000  # About 2 GB. The oldest go first.
-_schema = MetaData()
 _vectors = Table(
     "vectors",
-    _schema,
+    MetaData(),
     Column("id", Integer, primary_key=True),
     Column("key", Text, unique=True),
     Column("vector", LargeBinary),
 )
+_CREATION = [CreateTable(_vectors)]
 _FIND = select(_vectors.c.key, _vectors.c.vector).where(_vectors.c.key.in_(listed("keys")))
 _TRIM = delete(_vectors).where(_vectors.c.id <= select(func.max(_vectors.c.id) - MAX_VECTORS).scalar_subquery())
 
 
 class EmbeddingCache:
     def __init__(self, folder: Path, fingerprint: str) -> None:
-        self.database = Database(folder / "embeddings-1.sqlite", _schema)
+        self.database = Database(folder / "embeddings-1.sqlite", _CREATION)
         self._fingerprint = fingerprint
 
     def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
         if self.database.is_corrupt:
             self.database.close()
-            self.database = Database(self.database.path, _schema)
+            self.database = Database(self.database.path, _CREATION)
         by_key = {self._key(text): text for text in texts}
         with self.database.reading() as connection:
-            rows = connection.execute(_FIND, {"keys": as_list(by_key)}).all()
+            rows = connection.run(_FIND, keys=as_list(by_key))
         return {by_key[key]: np.frombuffer(vector, np.float16) for key, vector in rows}
 
     def keep(self, vectors: Mapping[str, NDArray[np.float16]]) -> None:
         rows = [(None, self._key(text), vector.tobytes()) for text, vector in vectors.items()]
 
         def job(connection: Connection) -> None:
-            insert_rows(connection, _vectors, rows)
-            connection.execute(_TRIM)
+            connection.insert(_vectors, rows)
+            connection.run(_TRIM)
 
         self.database.write(job)
 

@@ -1,28 +1,22 @@
 """Every question asked of a project's index. `within` limits one to some file ids before any top-k cut."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    Select,
-    TableClause,
-    bindparam,
-    func,
-    literal_column,
-    or_,
-    select,
-)
+from sqlalchemy import ColumnElement, Select, TableClause, bindparam, func, literal_column, or_, select
 
+from codelode.daemon.parsing.terms import name_token
 from codelode.daemon.store import schema as t
-from codelode.daemon.store.database import as_list, listed, time_limit
+from codelode.daemon.store.connection import Connection, as_list, listed
+from codelode.daemon.store.shortlist import Shortlists
 
 Within = Collection[int] | None
+FileScores = tuple[float, float]  # BM25 of the whole file, and of its path.
 NAME_WEIGHT = 2.0
 
 
@@ -34,6 +28,7 @@ class FileRow(NamedTuple):
     language: str
     role: str
     lines: int
+    is_masked: bool  # Whether it holds any secret.
     skipped: str
 
 
@@ -46,10 +41,10 @@ class ChunkRow(NamedTuple):
     flags: str
     key: bytes
     text: str
+    terms: str  # Of its name and, after a `|`, of its text, with a space on each side of each.
 
 
 class SymbolRow(NamedTuple):
-    id: int
     chunk_id: int
     folded: str
     name: str
@@ -59,13 +54,13 @@ class SymbolRow(NamedTuple):
     end_line: int
 
 
-class FileScores(NamedTuple):
-    whole: float
-    path: float
-
-
-def sign_bits(vector: NDArray[Any]) -> bytes:
-    return np.packbits(vector > 0).tobytes()
+class Totals(NamedTuple):
+    languages: dict[str, int]  # Indexed files, the commonest language first.
+    files: int = 0  # With the skipped ones.
+    chunks: int = 0
+    embedded: int = 0  # Chunks and cards that have a vector.
+    waiting: int = 0
+    waiting_chars: int = 0
 
 
 def _allowed(file_id: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -88,24 +83,21 @@ def _best(table: TableClause, file_id: ColumnElement[Any], *weightings: tuple[fl
     return found.order_by(scores[0].desc()).limit(bindparam("limit"))
 
 
-def _nearest(ids: ColumnElement[bool]) -> Select[Any]:
-    distance = func.vec_distance_hamming(func.vec_bit(t.signs.c.bits), func.vec_bit(bindparam("bits")))
-    return (
-        select(t.signs.c.id).where(ids, _allowed(_file_id(t.signs.c.id))).order_by(distance).limit(bindparam("limit"))
-    )
-
-
 def _of_file(table: TableClause) -> Select[Any]:
     return select(table).where(table.c.id.between(bindparam("first"), bindparam("first") + (t.IDS_PER_FILE - 1)))
 
 
 _BEST_CHUNKS = _best(t.chunk_terms, _file_id(t.chunk_terms.c.rowid), (NAME_WEIGHT, 1))
-_BEST_FILES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1))
-_FILE_SCORES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1), (8, 0, 0))
+_BEST_FILES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1), (8, 0, 0))
 _BEST_NAMES = _best(t.name_trigrams, _file_id(t.name_trigrams.c.rowid), (1,))
 _FILES_WITH = select(func.count()).select_from(t.file_terms).where(_matches(t.file_terms))
-_NEAREST = {True: _nearest(t.signs.c.id < 0), False: _nearest(t.signs.c.id > 0)}
-_BY_ID = {table: select(table).where(table.c.id.in_(listed("ids"))) for table in (t.files, t.chunks, t.vectors)}
+_BY_ID = {
+    table: select(table).where(table.c.id.in_(listed("ids"))) for table in (t.files, t.chunks, t.symbols, t.vectors)
+}
+_ALL_FILES = select(t.files)
+_PATHS = select(t.files.c.id, t.files.c.path, t.files.c.language).where(~t.is_skipped)
+_SKIPPED = select(t.files.c.path, t.files.c.skipped).where(t.is_skipped)
+_TOTALS = select(t.totals).where(t.totals.c.value != 0).order_by(t.totals.c.value.desc(), t.totals.c.id)
 _FILE_AT = select(t.files).where(t.files.c.path == bindparam("path"))
 _CHUNKS_OF = _of_file(t.chunks).order_by(t.chunks.c.start_line).limit(bindparam("limit"))
 _TEXTS_AFTER = (
@@ -115,8 +107,13 @@ _TEXTS_AFTER = (
     .limit(5000)
 )
 _SYMBOLS_OF = _of_file(t.symbols)
-_NAMED = select(t.symbols).where(t.symbols.c.folded.in_(listed("names")), _allowed(_file_id(t.symbols.c.id)))
-_COUNTS = {table: select(func.count()).select_from(table) for table in (t.files, t.unembedded, t.signs)}
+_NAMED = select(t.symbols).where(
+    t.symbols.c.id.in_(
+        select(t.symbol_names.c.rowid)
+        .where(_matches(t.symbol_names), _allowed(_file_id(t.symbol_names.c.rowid)))
+        .limit(bindparam("limit"))
+    )
+)
 _WAITING = select(t.chunks, t.files.c.path).select_from(
     t.unembedded.join(t.chunks, t.chunks.c.id == t.unembedded.c.id).join(
         t.files, t.files.c.id == _file_id(t.chunks.c.id)
@@ -129,14 +126,23 @@ _WAITING_IN_FILE = _WAITING.where(
 
 
 class Reader:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, shortlists: Callable[[], Shortlists]) -> None:
+        self._connection, self._rows, self._shortlists = connection, connection.run, shortlists
 
     def time_limit(self, seconds: float) -> AbstractContextManager[None]:
-        return time_limit(self._connection, seconds)
+        return self._connection.time_limit(seconds)
+
+    @cached_property
+    def totals(self) -> Totals:
+        counts = dict(self._rows(_TOTALS))
+        return Totals({name[3:]: counts.pop(name) for name in list(counts) if name.startswith("in ")}, **counts)
 
     def all_files(self) -> list[FileRow]:
-        return list(map(FileRow._make, self._rows(select(t.files))))
+        return list(map(FileRow._make, self._rows(_ALL_FILES)))
+
+    def paths(self) -> list[tuple[int, str, str]]:
+        """The id, path and language of every indexed file."""
+        return self._rows(_PATHS)
 
     def files(self, ids: Iterable[int]) -> dict[int, FileRow]:
         return {row[0]: FileRow._make(row) for row in self._rows(_BY_ID[t.files], ids=as_list(ids))}
@@ -158,20 +164,21 @@ class Reader:
             last = page[-1][0]
 
     def symbols_of(self, file_id: int) -> list[SymbolRow]:
-        return list(map(SymbolRow._make, self._rows(_SYMBOLS_OF, first=file_id << t.FILE_SHIFT)))
+        return _symbols(self._rows(_SYMBOLS_OF, first=file_id << t.FILE_SHIFT))
 
-    def symbols_named(self, folded_names: Iterable[str], within: Within) -> list[SymbolRow]:
-        return list(map(SymbolRow._make, self._rows(_NAMED, names=as_list(folded_names), within=as_list(within))))
+    def symbols_in(self, chunk_ids: Iterable[int]) -> list[SymbolRow]:
+        return _symbols(self._rows(_BY_ID[t.symbols], ids=as_list(chunk_ids)))
+
+    def symbols_named(self, folded_names: Collection[str], within: Within, max_chunks: int = -1) -> list[SymbolRow]:
+        tokens = list(map(name_token, folded_names))
+        return _symbols(self._matching(_NAMED, tokens, within, max_chunks), folded_names)
 
     def best_chunks(self, terms: Sequence[str], within: Within, limit: int) -> dict[int, float]:
         """BM25 by chunk id, best first. A term with spaces in it is a phrase."""
-        return {row[0]: row[1] for row in self._matching(_BEST_CHUNKS, terms, within, limit)}
+        return dict(self._matching(_BEST_CHUNKS, terms, within, limit))
 
-    def best_files(self, terms: Sequence[str], within: Within, limit: int) -> list[int]:
-        return [row[0] for row in self._matching(_BEST_FILES, terms, within, limit)]
-
-    def file_scores(self, terms: Sequence[str], ids: Collection[int]) -> dict[int, FileScores]:
-        return {row[0]: FileScores(*row[1:]) for row in self._matching(_FILE_SCORES, terms, ids, len(ids))}
+    def best_files(self, terms: Sequence[str], within: Within, limit: int) -> dict[int, FileScores]:
+        return {row[0]: row[1:] for row in self._matching(_BEST_FILES, terms, within, limit)}
 
     def chunks_with_similar_names(self, folded: str, within: Within, limit: int) -> list[int]:
         trigrams = {folded[start : start + 3] for start in range(len(folded) - 2)}
@@ -182,23 +189,12 @@ class Reader:
 
     def nearest(self, vector: NDArray[Any], within: Within, limit: int, *, cards: bool) -> list[int]:
         """A shortlist by Hamming distance, for the caller to rescore."""
-        found = self._rows(_NEAREST[cards], bits=sign_bits(vector), within=as_list(within), limit=limit)
-        return [row[0] for row in found]
+        return self._shortlists().nearest(vector, within, limit, cards=cards)
 
     def vectors(self, ids: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
         """Those of the ids that are embedded, and their vectors end to end."""
         rows = self._rows(_BY_ID[t.vectors], ids=as_list(ids))
         return [row[0] for row in rows], np.frombuffer(b"".join(row[1] for row in rows), np.float16).astype(np.float32)
-
-    def file_count(self) -> int:
-        return self._count(t.files)
-
-    def embedding_counts(self) -> tuple[int, int]:
-        """How many chunks and cards have a vector, and how many wait for one."""
-        return self._count(t.signs), self._count(t.unembedded)
-
-    def unembedded_chars(self) -> int:
-        return int(self._connection.scalar(select(func.total(t.unembedded.c.size))) or 0)
 
     def unembedded(self, limit: int, file_id: int | None = None) -> list[tuple[ChunkRow, str]]:
         """The most useful chunks that have no vector yet, with their paths."""
@@ -208,29 +204,21 @@ class Reader:
             rows = self._rows(_WAITING_IN_FILE, limit=limit, first=file_id << t.FILE_SHIFT)
         return [(ChunkRow._make(row[:-1]), row[-1]) for row in rows]
 
-    def chunk_count(self) -> int:
-        """Each chunk is either embedded or waiting, and those two tables are far smaller to count."""
-        counts = (select(func.count()).where(table.c.id > 0) for table in (t.signs, t.unembedded))
-        return sum(self._rows(count)[0][0] for count in counts)
-
-    def languages(self) -> dict[str, int]:
-        counts = select(t.files.c.language, func.count()).where(t.files.c.skipped == "").group_by(t.files.c.language)
-        return {row[0]: row[1] for row in self._rows(counts.order_by(func.count().desc()))}
-
     def skipped(self) -> dict[str, str]:
-        return {
-            row[0]: row[1]
-            for row in self._rows(select(t.files.c.path, t.files.c.skipped).where(t.files.c.skipped != ""))
-        }
-
-    def _count(self, table: Any) -> int:
-        return int(self._rows(_COUNTS[table])[0][0])
+        return dict(self._rows(_SKIPPED))
 
     def _matching(self, statement: Select[Any], terms: Sequence[str], within: Within, limit: int) -> Sequence[Any]:
         return self._rows(statement, match=_any_of(terms), within=as_list(within), limit=limit) if terms else []
 
-    def _rows(self, statement: Executable, **parameters: Any) -> Sequence[Any]:
-        return self._connection.execute(statement, parameters).all()
+
+def _symbols(rows: Sequence[tuple[int, str]], named: Collection[str] | None = None) -> list[SymbolRow]:
+    lists = json.loads(f"[{','.join([entries for _, entries in rows])}]")
+    return [
+        SymbolRow(chunk_id, *entry)
+        for (chunk_id, _), entries in zip(rows, lists, strict=True)
+        for entry in entries
+        if named is None or entry[0] in named
+    ]
 
 
 def _any_of(terms: Sequence[str]) -> str:

@@ -1,13 +1,14 @@
 """Reads a project's files, and only those: no link is followed, and no device or pipe is opened for long."""
 
 import errno
-import hashlib
 import os
 import re
 import stat
 import time
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from xxhash import xxh3_128_hexdigest
 
 from codelode.contract.decoding import decode
 from codelode.daemon.parsing.languages import Language, extension_of, language_of
@@ -47,8 +48,7 @@ class Source:
         limit = self.max_file_bytes * language.size_factor
         try:
             details = os.lstat(absolute)
-            folder = os.path.dirname(absolute)
-            if stat.S_ISDIR(details.st_mode) or os.path.realpath(folder) != folder:
+            if stat.S_ISDIR(details.st_mode) or self._passes_a_link(absolute):
                 raise FileNotFoundError(errno.ENOENT, "no such file", path)
             if not stat.S_ISREG(details.st_mode):
                 raise SkippedError("symbolic link" if stat.S_ISLNK(details.st_mode) else "not a regular file")
@@ -63,14 +63,21 @@ class Source:
         except OSError as error:
             raise SkippedError(f"unreadable: {error.strerror}") from None
         forced = extension_of(path) in self.extensions
-        return Content(data, f"{hashlib.sha256(data).hexdigest()[:32]}{language.name}{'!' * forced}", language)
+        return Content(data, f"{xxh3_128_hexdigest(data)}{language.name}{'!' * forced}", language)
 
-    def text(self, path: str, content: Content) -> str:
+    def text(self, path: str, content: Content, *, may_hold_secrets: bool = True) -> str:
         """Decoded, with secrets masked. Raises SkippedError."""
         text = decode(content.data)
         if "\0" in text[:BINARY_PROBE_CHARS] and extension_of(path) not in self.extensions:
             raise SkippedError("binary")
-        return mask_secrets(text.replace("\0", " "))
+        text = text.replace("\0", " ")
+        return mask_secrets(text) if may_hold_secrets else text
+
+    def _passes_a_link(self, absolute: str) -> bool:
+        while len(absolute := absolute.rpartition("/")[0]) >= len(self.root):
+            if stat.S_ISLNK(os.lstat(absolute).st_mode):
+                return True
+        return False
 
 
 def stamp_of(path: str) -> str:
