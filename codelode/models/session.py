@@ -25,7 +25,8 @@ class Session:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # It keeps a plan for every input length.
-        options.enable_cpu_mem_arena = False  # It holds on to about 45 MB for 3% of speed.
+        # The arena spares each run its page faults, but would never give back what loading the weights takes.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         if _saturates(model, options):  # As on x86 without VNNI. The cure, unsigned weights, halves the speed with it.
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(str(model.graph_file(precision)), options, providers=[provider])

@@ -18,7 +18,7 @@ from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, 
 from codelode.daemon.store.schema import FILE_SHIFT, card_of, file_of
 
 STAGE_LIMIT_S = 2.0
-SCORED_CHUNKS, FETCHED_SCORES = 400, 2000
+SCORED_CHUNKS, FETCHED_SCORES = 400, 1000
 SHORTLIST, CARD_SHORTLIST = 100, 30  # A larger index adds to them; benchmarks/vectors.py gives the recall.
 # How many candidates each source adds, with the default limit.
 BY_KEYWORD, BY_FILE, BY_SYMBOL, BY_VECTOR, BY_CARD = 40, 20, 30, 30, 10
