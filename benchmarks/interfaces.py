@@ -1,6 +1,6 @@
 """Times every tool through MCP and the command line, and every other command: `python -m benchmarks.interfaces TREE...`
 
-Prints medians in ms. Embedding still runs meanwhile on any tree that takes more than a minute for it.
+Prints medians in ms. Embedding still runs meanwhile on any tree that takes more than 40 s for it.
 """
 
 import statistics
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Queries, copy_of, milliseconds, reach, row, scratch_user
 
-REPEATS, SETTLE_S = 9, 60
+REPEATS, SETTLE_S = 9, 40
 
 
 def tool_calls(project, queries):

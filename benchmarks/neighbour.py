@@ -40,9 +40,6 @@ def main(small, medium, large):
         reach(other, "embedding")
         time.sleep(2)
         searches("while the medium tree is embedded", agent, queries)
-        own_queries = Queries(other.root)
-        searches("(the medium tree's own, meanwhile)", other, own_queries)
-        active = megabytes(user)
 
         builder = user.agent(copy_of(large, user, "large"))
         builder.data("status")
@@ -50,7 +47,13 @@ def main(small, medium, large):
         searches("while the large tree is built", agent, queries)
         assert builder.data("status")["state"] == "indexing", "the large tree is too small"
         print(f"Idle with ten projects: {idle}. The next question: {first_ms:.0f} ms.")
-        print(f"Searching and embedding the medium tree: {active:.0f} MB.")
+
+    with scratch_user() as user:
+        agent = user.agent(copy_of(medium, user, "medium"))
+        reach(agent, "embedding")
+        for draw in Queries(agent.root).kinds:
+            search_times(agent, draw, 300)
+        print(f"Searching and embedding the medium tree alone: {megabytes(user):.0f} MB.")
 
 
 if __name__ == "__main__":

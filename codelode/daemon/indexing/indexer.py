@@ -18,6 +18,7 @@ from pathspec import GitIgnoreSpec
 
 from codelode.contract.errors import CodelodeError, explained
 from codelode.contract.project import check_project
+from codelode.contract.resources import trim_heap
 from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.indexing.worker import Job
@@ -163,6 +164,7 @@ class Indexer:
         if self._uncompacted > max(SAVED_FILES, len(self._known or ()) // 10):
             self._uncompacted, self._compacting = 0, self._index.compacting()
             self._parsers.for_builds.rest()
+            trim_heap()
         for _ in self._compacting:
             if self._closed or self._has_news():
                 break

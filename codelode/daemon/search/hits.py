@@ -1,6 +1,5 @@
 """Hits, and the last step before any is returned: its lines must be the lines on disk now."""
 
-import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -40,8 +39,18 @@ class Disk:
         self.stale: set[str] = set()
         self._free_of_secrets: set[str] = set()
         self._source, self._report_stale = source, report_stale
-        self._content = functools.cache(self._read)
-        self.lines = functools.cache(self._lines)
+        self._contents: dict[str, Content | None] = {}
+        self._lines: dict[str, list[str]] = {}
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            content, in_doubt = self._content(path), path not in self._free_of_secrets
+            try:
+                text = content and self._source.text(path, content, may_hold_secrets=in_doubt)
+            except SkippedError:
+                text = None
+            self._lines[path] = [] if text is None else text.split("\n")
+        return self._lines[path]
 
     def is_current(self, file: FileRow) -> bool:
         content = self._content(file.path)
@@ -79,16 +88,10 @@ class Disk:
         hit.focus_line = hit.focus_line and hit.focus_line + shift
         return True
 
-    def _read(self, path: str) -> Content | None:
-        try:
-            return self._source.read(path)
-        except (FileNotFoundError, SkippedError):
-            return None
-
-    def _lines(self, path: str) -> list[str]:
-        content = self._content(path)
-        try:
-            in_doubt = path not in self._free_of_secrets
-            return self._source.text(path, content, may_hold_secrets=in_doubt).split("\n") if content else []
-        except SkippedError:
-            return []
+    def _content(self, path: str) -> Content | None:
+        if path not in self._contents:
+            try:
+                self._contents[path] = self._source.read(path)
+            except (FileNotFoundError, SkippedError):
+                self._contents[path] = None
+        return self._contents[path]
