@@ -199,6 +199,16 @@ class User:
         self.run("daemon", "stop", check=False)
 
 
+def capped(user, *limits, as_ordinary_user=False):
+    """Runs the user's commands under `ulimit` options, or without root's power to read anything."""
+    drop = "setpriv --bounding-set=-dac_override,-dac_read_search " * (as_ordinary_user and os.getuid() == 0)
+    script = "".join(f"ulimit {limit}\n" for limit in limits) + f'exec {drop}"{user.command}" "$@"\n'
+    launcher = write(user.home, {"launcher": f"#!/bin/sh\n{script}"}) / "launcher"
+    launcher.chmod(0o700)
+    user.command = str(launcher)
+    return user
+
+
 @pytest.fixture(scope="session")
 def models():
     """Fetches the models once, the way the daemon does."""

@@ -1,5 +1,6 @@
 """Which files are indexed, how they are read, and what must never get out."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from conftest import ToolError, commit, git, write
 
 from codelode.daemon.parsing.masking import mask_secrets
+from codelode.daemon.workspace.files import is_secrets_file
 
 RULES = {
     ".gitignore": "addons/*\n!addons/ours\n*.log\n*.{a,b}\n",
@@ -198,6 +200,16 @@ def test_credentials_are_masked_in_replies_and_on_disk(user, tmp_path):
         ("DB_PASSWORD=summer2024holiday # prod", "DB_PASSWORD=[masked] # prod"),
         ("export API_KEY=q8Zr2mX9vK4nT7bW1;", "export API_KEY=[masked];"),
         (r'"api_key = \"q8Zr2mX9vK4nT7bW1\"\n",', r'"api_key = \"[masked]\"\n",'),
+        ('password = "Tr0ub4dor&3"', 'password = "[masked]"'),
+        ("SECRET_KEY = 'django-insecure-3$k(9x_q+7v)2m'", "SECRET_KEY = '[masked]'"),
+        ("secret_key_base: " + "4f9a" * 8, "secret_key_base: [masked]"),
+        ("const privateKey = `0x" + "4f9a" * 16 + "`;", "const privateKey = `[masked]`;"),
+        ("é('SG." + "aB3" * 7 + "." + "cD4" * 14 + "') # é", "é('SG.[masked]') # é"),
+        ("pay('sk" + "_live_" + "aB3" * 8 + "')", "pay('sk_live_[masked]')"),
+        ("x;AccountKey=" + "aB3/" * 20 + "==;y", "x;AccountKey=[masked];y"),
+        ("Authorization: Basic dXNlcjpodW50ZXIy", "Authorization: Basic [masked]"),
+        ('password = "${DB_PASSWORD_2}"', None),
+        ('password = "{{ vault_2 }}"', None),
         ("token = base64UrlEncodedToken", None),
         ('csrf_token = "X-CSRF-Token-Header-v2"', None),
         ("token = self.next_token_of_kind_2", None),
@@ -208,6 +220,40 @@ def test_credentials_are_masked_in_replies_and_on_disk(user, tmp_path):
 )
 def test_masking_takes_secrets_and_leaves_code(line, expected):
     assert mask_secrets(line) == (expected or line)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (".env~ .ENV app.env prod.env.local .envs/web .ssh/deploy id_ed25519_work a.pem.bak .kube/config", True),
+        (".env.example .env-sample env.py vite.env.ts .environment/a.py id_rsa.pub keys.py monkey secrets.py", False),
+    ],
+)
+def test_secrets_files_are_known_by_name(names, expected):
+    assert {name: is_secrets_file(f"sub/{name}") for name in names.split()} == dict.fromkeys(names.split(), expected)
+
+
+def test_a_crafted_git_index_leads_nowhere(open_project, tmp_path):
+    root = commit(write(tmp_path / "project", {"AA/o.py": "x = 1\n", "Bgit/config": "x = 1\n", "b.py": "x = 1\n"}))
+    write(tmp_path, {"o.py": "marker = 1\n"})
+    entries = (root / ".git/index").read_bytes()[:-20].replace(b"AA/o.py", b"../o.py").replace(b"Bgit/", b".git/")
+    (root / ".git/index").write_bytes(entries + hashlib.sha1(entries).digest())
+    assert "../o.py" in git(root, "ls-files")
+    assert open_project(root=root).files() == {"AA/o.py", "Bgit/config", "b.py"}
+
+
+def test_setup_writes_through_no_link_that_leaves_the_project(regular, tmp_path):
+    write(tmp_path, {"mine.json": "{}", "project/a.py": ""})
+    (tmp_path / "project/.mcp.json").symlink_to("../mine.json")
+    assert "outside the project" in regular.fails("--setup", cwd=tmp_path / "project")
+    assert (tmp_path / "mine.json").read_text() == "{}"
+
+
+def test_a_nested_worktree_answers_for_itself(regular, tmp_path):
+    commit(write(tmp_path, {"a.py": "def old_fn(): pass\n"}))
+    git(tmp_path, "worktree", "add", "-q", "trees/next")
+    agent = regular.agent(write(tmp_path / "trees/next", {"a.py": "def only_here(): pass\n"}))
+    assert (agent.paths("only_here"), agent.paths("regex:old_fn")) == (["a.py"], [])
 
 
 def test_file_text_cannot_drive_a_terminal_or_fake_a_line(open_project):

@@ -14,6 +14,7 @@ from codelode.daemon.indexing import indexer as indexing
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.files import Source
+from codelode.daemon.workspace.rules import Ignores
 from codelode.daemon.workspace.watcher import RecursiveWatcher
 
 NEW = "def brand_new_thing():\n    return 1\n"
@@ -199,7 +200,7 @@ def test_without_a_barrier_each_refresh_stats_the_tree(tmp_path, monkeypatch, si
     monkeypatch.setattr(indexing, "open_watcher", lambda root, report: RecursiveWatcher(root, id if silent else report))
     root, index, parsers = write(tmp_path / "project", SHOP), ProjectIndex(tmp_path / "index"), Parsers(1)
     changed = threading.Event()
-    indexer = indexing.Indexer(Source(str(root), 10_000, {}), [], index, parsers, lambda paths: changed.set())
+    indexer = indexing.Indexer(Source(str(root), 10_000, {}), Ignores(), index, parsers, lambda paths: changed.set())
     indexer.start()
 
     def files_with_the_new_thing():

@@ -8,36 +8,64 @@ import json
 import os
 import socket
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from codelode import __version__
 from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
+from codelode.contract.framing import encode
 
-START_TIMEOUT_S = 30
-MAX_STARTS = 3
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+START_TIMEOUT_S, RESPAWN_S = 30, 1
+MAX_STARTS = 5
+SUCCESSION_S = 10  # How long older daemons hold back once a newer client has begun to replace one.
 
 
 def connect(project: str, *, admin: bool = False) -> socket.socket:
     """`admin` opens the tools that are for the command line only."""
     for _ in range(MAX_STARTS):  # A daemon that is shutting down accepts and then hangs up.
         connection = dial() or _start_daemon()
-        greeting = greet(connection, {"project": project, "admin": admin})
-        if greeting and not _is_outdated(greeting["version"]):
+        greeting = greet(connection, {"project": project, "admin": admin, "variables": setting_variables()})
+        if greeting and not is_older(greeting["version"], __version__):
             return connection
         connection.close()
         if greeting:  # After an upgrade it would start parser processes from the new code.
-            stop_daemon()
+            with open(paths.successor_file(), "w", opener=_privately) as file:
+                file.write(__version__)
+            _stop(unless_current=True)
     raise _cannot_start(_last_log_line())
+
+
+def setting_variables() -> dict[str, str]:
+    return {name: text for name, text in os.environ.items() if name.startswith("CODELODE_") and name != "CODELODE_HOME"}
+
+
+def has_successor() -> bool:
+    """Whether a newer client is starting its daemon, which an older shim must not forestall with another old one."""
+    try:
+        with open(paths.successor_file()) as file:
+            is_recent = abs(time.time() - os.fstat(file.fileno()).st_mtime) < SUCCESSION_S
+            return is_recent and is_older(__version__, file.read())
+    except OSError:
+        return False
 
 
 def stop_daemon() -> bool:
     """Returns once it has exited; False if none ran. It is asked through the socket, so no process id is trusted."""
+    return _stop(unless_current=False)
+
+
+def _stop(*, unless_current: bool) -> bool:
     deadline, asked = time.monotonic() + 2 * START_TIMEOUT_S, None
     while (lock := try_lock()) is None:
         if not asked and (connection := dial()):
             with connection:
-                asked = greet(connection, {"stop": True}).get("pid")
+                greeting = greet(connection, {"replace" if unless_current else "stop": True})
+            if unless_current and greeting and not is_older(greeting["version"], __version__):
+                return False  # Another client has replaced it already.
+            asked = greeting.get("pid")
         elif asked and _lock_holder() != str(asked):
             return True
         if time.monotonic() > deadline:
@@ -53,9 +81,9 @@ def _lock_holder() -> str:
         return file.read()
 
 
-def _is_outdated(version: str) -> bool:
-    theirs, ours = ([int(part) for part in text.split(".") if part.isdecimal()] for text in (version, __version__))
-    return theirs < ours
+def is_older(version: str, other: str) -> bool:
+    one, two = ([int(part) for part in text.split(".") if part.isdecimal()] for text in (version, other))
+    return one < two
 
 
 def dial() -> socket.socket | None:
@@ -84,10 +112,6 @@ def greet(connection: socket.socket, hello: dict[str, Any]) -> dict[str, Any]:
     return greeting
 
 
-def encode(message: dict[str, Any]) -> bytes:
-    return json.dumps(message).encode() + b"\n"
-
-
 def try_lock() -> int | None:
     """Take the lock that the running daemon holds until it has exited. Closing the descriptor releases it."""
     import fcntl
@@ -103,13 +127,27 @@ def try_lock() -> int | None:
 
 
 def _start_daemon() -> socket.socket:
+    deadline, daemon, again_at = time.monotonic() + START_TIMEOUT_S, _spawn(), time.monotonic() + RESPAWN_S
+    while not (connection := dial()):
+        status = daemon.poll()
+        if status and status not in (-9, -15):
+            raise _cannot_start(_last_log_line())
+        if time.monotonic() > deadline:
+            raise _cannot_start(f"it did not open its socket within {START_TIMEOUT_S} s")
+        if status is not None and time.monotonic() > again_at:  # It was killed, or gave way to one that never came.
+            daemon, again_at = _spawn(), time.monotonic() + RESPAWN_S
+        time.sleep(0.005)
+    return connection
+
+
+def _spawn() -> "Popen[bytes]":
     import subprocess
 
     home = {"CODELODE_HOME": paths.run_dir()} if paths.custom_home() else {}  # It may have been relative.
     try:
         paths.private_dir(paths.run_dir())
-        with open(paths.log_file(), "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
-            daemon = subprocess.Popen(
+        with open(paths.log_file(), "ab", opener=_privately) as log:
+            return subprocess.Popen(
                 paths.module_command("codelode.daemon"),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -120,14 +158,10 @@ def _start_daemon() -> socket.socket:
             )
     except OSError as error:
         raise _cannot_start(str(error), "Make that folder writable, or set CODELODE_HOME to another.") from None
-    deadline = time.monotonic() + START_TIMEOUT_S
-    while not (connection := dial()):
-        if daemon.poll():  # One that lost the race to another daemon exits with 0.
-            raise _cannot_start(_last_log_line())
-        if time.monotonic() > deadline:
-            raise _cannot_start(f"it did not open its socket within {START_TIMEOUT_S} s")
-        time.sleep(0.005)
-    return connection
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _last_log_line() -> str:

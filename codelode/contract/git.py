@@ -5,7 +5,7 @@ import subprocess
 
 from codelode.contract.errors import Code, CodelodeError
 
-TIMEOUT_S = 300
+TIMEOUT_S = 120
 _OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "core.untrackedCache=false")
 
 
@@ -21,6 +21,9 @@ def run_git(folder: str, *arguments: str, given: str = "") -> str:
         )
     except FileNotFoundError:
         raise CodelodeError(Code.GIT_FAILED, "git was not found", "Install git: it lists a project's files.") from None
+    except subprocess.TimeoutExpired:
+        cause = f"git ran over the limit of {TIMEOUT_S} s in {folder}"
+        raise CodelodeError(Code.GIT_FAILED, cause, "Check that `git status` works there.") from None
     if done.returncode not in (0, 1):  # 1 means that nothing matched.
         cause = f"git failed in {folder}: {done.stderr.decode(errors='replace')[-300:]}"
         raise CodelodeError(Code.GIT_FAILED, cause, "Check that `git status` works there.")

@@ -30,6 +30,10 @@ def log_file() -> str:
     return os.path.join(run_dir(), "daemon.log")
 
 
+def successor_file() -> str:
+    return os.path.join(run_dir(), "successor")
+
+
 def environment_file() -> str:
     return os.path.join(run_dir(), "environment.json")
 
@@ -49,6 +53,10 @@ def settings_file() -> str:
     return os.path.join(custom_home() or _platform_dir("config"), "settings.toml")
 
 
+def ignore_file() -> str:
+    return os.path.join(custom_home() or _platform_dir("config"), "ignore")
+
+
 def projects_file() -> str:
     return os.path.join(custom_home() or _platform_dir("data"), "projects.json")
 
@@ -58,8 +66,16 @@ def cache_dir() -> str:
     return custom_home() or _platform_dir("cache")
 
 
+def indexes_dir() -> str:
+    return os.path.join(cache_dir(), "indexes")
+
+
 def index_dir(project: str) -> str:
-    return os.path.join(cache_dir(), "indexes", _key(project))
+    return os.path.join(indexes_dir(), _key(project))
+
+
+def state_dirs() -> set[str]:
+    return {run_dir(), cache_dir(), models_dir(), os.path.dirname(projects_file())}
 
 
 def models_dir() -> str:

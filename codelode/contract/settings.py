@@ -24,6 +24,7 @@ class Settings:
     idle_seconds: int = 120
     mode: str = "auto"
     extensions: dict[str, str] = field(default_factory=dict)
+    ignore: list[str] = field(default_factory=list)
 
     @property
     def affordable_workers(self) -> int:
@@ -35,8 +36,19 @@ def load_settings() -> Settings:
     values = {name: _checked(name, value, path) for name, value in _read(path).items()}
     for name in defaults:
         if text := os.environ.get(variable := f"CODELODE_{name.upper()}"):
-            values[name] = _checked(name, int(text) if text.isdecimal() else text, variable)
+            items = [item.strip() for item in text.replace("\n", ",").split(",") if item.strip()]
+            if name == "ignore":
+                values[name] = [*values.get(name, ()), *items]
+            elif name == "extensions":
+                values[name] = values.get(name, {}) | extension_table(items)
+            else:
+                values[name] = _checked(name, int(text) if text.isdecimal() else text, variable)
     return Settings(**values)
+
+
+def extension_table(entries: list[str]) -> dict[str, str]:
+    """From entries such as `.pyx=python` and `.dat`."""
+    return {extension: language for extension, _, language in (entry.partition("=") for entry in entries)}
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -52,12 +64,17 @@ def _read(path: str) -> dict[str, Any]:
 
 def _checked(name: str, value: Any, origin: str) -> Any:
     defaults = asdict(Settings())
+    is_list = type(value) is list and all(type(item) is str for item in value)
+    if name == "extensions" and is_list:
+        return extension_table(value)
     if name not in defaults:
         next_step = f"The settings are {', '.join(defaults)}."
     elif name in CHOICES and value not in CHOICES[name]:
         next_step = f"Use one of {', '.join(CHOICES[name])}."
     elif name == "extensions" and not (type(value) is dict and all(type(item) is str for item in value.values())):
         next_step = 'Use a table in settings.toml with lines such as ".pyx" = "python".'
+    elif name == "ignore" and not is_list:
+        next_step = 'Use a list of gitignore patterns, such as ["generated/", "*.min.js"].'
     elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
         next_step = "Use a whole number above 0."
     elif name == "cpu_percent" and value > 100:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from codelode.contract.errors import Code, CodelodeError
 
 MODES = ("auto", "keyword", "semantic", "hybrid", "regex")
-MAX_TEXT_CHARS = 50_000
+MAX_TEXT_CHARS, MAX_LIST_ITEMS = 50_000, 1000
 INSTRUCTIONS = (
     "codelode searches this project's code and sees every saved edit. Use `search` to find where or how something is "
     "done, or where a name is defined, before listing or opening files; then `read` just the symbol you need."
@@ -51,9 +51,12 @@ class Parameter(NamedTuple):
             raise bad_argument(f"`{self.name}` is {value}", "Use a number from {} to {}.".format(*self.bounds))
         if self.required and not value.strip():
             raise bad_argument(f"`{self.name}` is empty", f"Give it: {self.help}")
-        if self.type is str and len(value) > MAX_TEXT_CHARS:
+        if self.type is list and len(value) > MAX_LIST_ITEMS:
+            raise bad_argument(f"`{self.name}` is over the limit of {MAX_LIST_ITEMS:,} entries", "Give fewer.")
+        text = value if self.type is str else "".join(value) if self.type is list else ""
+        if len(text) > MAX_TEXT_CHARS:
             raise bad_argument(f"`{self.name}` is over the limit of {MAX_TEXT_CHARS:,} characters", "Shorten it.")
-        if self.type is str and value != value.encode(errors="replace").decode():
+        if text != text.encode(errors="replace").decode():
             raise bad_argument(f"`{self.name}` is not valid UTF-8", "Check your terminal's encoding.")
         return value
 
@@ -135,11 +138,21 @@ _TOOLS = (
         read_only=False,
     ),
     Tool("status", "Show the index's state and progress, skipped files, model and search statistics.", (_FORMAT,)),
+    Tool(
+        "explain",
+        "Say why a file or folder is indexed, or is not.",
+        (Parameter("path", str, "A path in the project.", required=True), _FORMAT),
+        for_agents=False,
+    ),
     Tool("list", "List the registered projects.", (_FORMAT,), for_agents=False),
     Tool(
         "clear",
         "Delete the project's index and forget the project.",
-        (Parameter("all", bool, "Do so for every project.", False), _FORMAT),
+        (
+            Parameter("all", bool, "Do so for every project.", False),
+            Parameter("missing", bool, "Do so for every project whose folder is gone.", False),
+            _FORMAT,
+        ),
         for_agents=False,
     ),
     Tool("info", "Show versions, settings and where state is kept.", (_FORMAT,), for_agents=False),

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 from codelode.contract import paths
-from codelode.contract.connection import START_TIMEOUT_S, dial, try_lock
+from codelode.contract.connection import START_TIMEOUT_S, dial, has_successor, try_lock
 from codelode.contract.display import printable
 from codelode.contract.environment import recall_environment
 from codelode.contract.errors import Code, CodelodeError, explained
@@ -28,34 +28,37 @@ def main() -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         activated = os.environ.pop("LISTEN_PID", "") == str(os.getpid())
-        if not _become_the_daemon(activated):
+        if has_successor() and not activated:
+            print("codelode: a newer daemon is starting", file=sys.stderr)
+            return 0
+        if (lock := _become_the_daemon(activated)) is None:
             print("codelode: a daemon is running already", file=sys.stderr)
             return 0
         recall_environment()
-        _run(activated)
+        _run(activated, lock)
     except Exception as error:
         print(printable(f"codelode: {explained(error).message}"), file=sys.stderr)
         return 1
     return 0
 
 
-def _become_the_daemon(activated: bool) -> bool:
+def _become_the_daemon(activated: bool) -> int | None:
     """The lock is held until this process has exited. A daemon that is shutting down is waited for."""
     deadline = time.monotonic() + START_TIMEOUT_S
     while activated or not (rival := dial()):
         if (lock := try_lock()) is not None:
             os.ftruncate(lock, 0)
             os.write(lock, str(os.getpid()).encode())
-            return True
+            return lock
         if time.monotonic() > deadline:
             cause = f"another process holds {paths.lock_file()} but does not answer"
             raise CodelodeError(Code.DAEMON_UNAVAILABLE, cause, "End that process.")
         time.sleep(0.02)
     rival.close()
-    return False
+    return None
 
 
-def _run(activated: bool) -> None:
+def _run(activated: bool, lock: int) -> None:
     from codelode.contract.settings import load_settings
     from codelode.daemon.registry import load_registry
 
@@ -63,6 +66,15 @@ def _run(activated: bool) -> None:
     listener = socket.socket(fileno=SYSTEMD_DESCRIPTOR) if activated else _listen()
     listener.set_inheritable(False)
     _start_log()
+    held = {paths.lock_file(): os.fstat(lock).st_ino}
+    held |= {} if activated else {paths.socket_file(): os.stat(paths.socket_file()).st_ino}
+
+    def is_reachable() -> bool:
+        """Not once the state folder has been deleted: clients would then start a second daemon, or wait for ever."""
+        try:
+            return all(os.stat(path).st_ino == inode for path, inode in held.items())
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
     import asyncio
     import gc
@@ -84,11 +96,11 @@ def _run(activated: bool) -> None:
     sys.setswitchinterval(0.001)  # SQLite gives up the GIL for every row, and has to win it back.
     projects = Projects(settings, registry, parsers)
     threading.Thread(target=projects.open_registered, daemon=True).start()
-    threading.Thread(target=keep_up, args=[projects], name="upkeep", daemon=True).start()
+    threading.Thread(target=keep_up, args=[projects, is_reachable], name="upkeep", daemon=True).start()
     try:
-        asyncio.run(serve(listener, projects))
+        asyncio.new_event_loop().run_until_complete(serve(listener, projects))  # `run` would wait for stuck calls.
     finally:
-        if not activated:
+        if not activated and is_reachable():
             _remove_socket()
         listener.close()
         projects.close()

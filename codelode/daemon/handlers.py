@@ -4,18 +4,20 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pathspec import GitIgnoreSpec
-
 from codelode import __version__
 from codelode.contract import paths
+from codelode.contract.connection import setting_variables
 from codelode.contract.display import as_json, as_text, counted
 from codelode.contract.errors import CodelodeError
+from codelode.contract.settings import Settings, extension_table
 from codelode.contract.tools import TOOLS, bad_argument
+from codelode.daemon.explaining import explain
 from codelode.daemon.projects import Project, Projects
 from codelode.daemon.registry import Choices
 from codelode.daemon.search.hits import Answer, Disk
@@ -27,6 +29,7 @@ from codelode.daemon.store.connection import SQLITE_VERSION
 from codelode.daemon.store.reader import Reader
 from codelode.daemon.turns import going_first
 from codelode.daemon.workspace.extensions import checked_extensions
+from codelode.daemon.workspace.patterns import problem_with
 from codelode.models.catalog import EMBEDDER
 
 T = TypeVar("T")
@@ -35,8 +38,10 @@ T = TypeVar("T")
 class Handlers:
     """The tools as one connection sees them."""
 
-    def __init__(self, projects: Projects, root: str, admin: bool) -> None:
+    def __init__(self, projects: Projects, root: str, admin: bool, variables: dict[str, str]) -> None:
         self.projects, self.root = projects, root
+        ours, names = setting_variables(), [f"CODELODE_{field.name.upper()}" for field in fields(Settings)]
+        self.unheeded = [name for name in names if name in variables and variables[name] != ours.get(name)]
         self.tools = {name: tool for name, tool in TOOLS.items() if tool.for_agents or admin}
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
@@ -68,7 +73,15 @@ class Handlers:
 
     def _status(self, format: str) -> str:
         status = self._using(partial(status_of, models=self.projects.models))
+        advice = "the daemon was started with another value; put it in settings.toml, then run `codelode daemon stop`"
+        status["warnings"] += [{"path": name, "reason": advice} for name in self.unheeded]
         return _reply(format, status, status_lines(status))
+
+    def _explain(self, path: str, format: str) -> str:
+        found = self._using(partial(explain, spelt=path))
+        return _reply(
+            format, found._asdict(), [f"{found.path} is {'not ' * (not found.indexed)}indexed: {found.reason}"]
+        )
 
     def _reindex(
         self, full: bool, clear: bool, extensions: list[str] | None, ignore: list[str] | None, format: str
@@ -83,19 +96,17 @@ class Handlers:
         )
 
     def _extended(self, extensions: list[str], ignore: list[str], choices: Choices) -> Choices:
-        try:
-            GitIgnoreSpec.from_lines(ignore)
-        except ValueError as error:
-            raise bad_argument(f"`ignore` has a bad pattern: {error}", "Use gitignore syntax.") from None
+        for pattern in ignore:
+            if problem := problem_with(pattern):
+                raise bad_argument(f"`ignore` has a bad pattern: {pattern[:40]!r} {problem}", "Use gitignore syntax.")
         patterns = list(choices.ignore)
         for pattern in ignore:
             if pattern.startswith("!") and pattern[1:] in patterns:
                 patterns.remove(pattern[1:])
             else:
                 patterns = [*(other for other in patterns if other != pattern), pattern]
-        mapped = {extension: language for extension, _, language in (entry.partition("=") for entry in extensions)}
         present = self.projects.extensions | choices.extensions
-        return Choices(patterns, choices.extensions | checked_extensions(mapped, present))
+        return Choices(patterns, choices.extensions | checked_extensions(extension_table(extensions), present))
 
     def _list(self, format: str) -> str:
         entries = []
@@ -104,7 +115,10 @@ class Handlers:
                 status = self.projects.using(root, partial(status_of, models=self.projects.models))
             except CodelodeError:
                 status = {"state": "error" if os.path.isdir(root) else "missing", "files": 0, "chunks": 0}
-            size = sum(file.stat().st_size for file in Path(paths.index_dir(root)).glob("*"))
+            size = 0
+            for file in Path(paths.index_dir(root)).glob("*"):
+                with suppress(FileNotFoundError):  # The log comes and goes.
+                    size += file.stat().st_size
             entries.append(
                 {"path": root, **{key: status[key] for key in ("state", "files", "chunks")}, "index_bytes": size}
             )
@@ -113,8 +127,9 @@ class Handlers:
             format, {"projects": entries}, lines or ["no project is registered; run `codelode --setup` in one"]
         )
 
-    def _clear(self, all: bool, format: str) -> str:
-        roots = [root for root in self.projects.registry if all or root == self.root]
+    def _clear(self, all: bool, missing: bool, format: str) -> str:
+        registered = self.projects.registry
+        roots = [root for root in registered if all or (not os.path.isdir(root) if missing else root == self.root)]
         for root in roots:
             self.projects.forget(root)
         lines = [f"cleared {root}" for root in roots] or ["nothing to clear; `codelode list` shows the projects"]
@@ -138,6 +153,7 @@ class Handlers:
             "project": self.root,
             "index": paths.index_dir(self.root),
             "settings_file": paths.settings_file(),
+            "ignore_file": paths.ignore_file(),
             "projects_file": paths.projects_file(),
             "models": paths.models_dir(),
             "socket": paths.socket_file(),

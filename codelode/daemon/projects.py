@@ -25,6 +25,8 @@ from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.files import Source
+from codelode.daemon.workspace.patterns import problem_with
+from codelode.daemon.workspace.rules import Ignores
 from codelode.models.catalog import EMBEDDER, RERANKER
 from codelode.models.loader import Loader
 
@@ -37,8 +39,8 @@ log = logging.getLogger(__name__)
 
 
 class Project:
-    def __init__(self, source: Source, ignore: list[str], parsers: Parsers, embedding: Embedding) -> None:
-        self.root, self.source, self.ignore = source.root, source, ignore
+    def __init__(self, source: Source, ignores: Ignores, parsers: Parsers, embedding: Embedding) -> None:
+        self.root, self.source, self.ignores = source.root, source, ignores
         self.opened_at = time.monotonic()
         self.searches, self.search_times_ms = 0, deque[float](maxlen=1000)
         self.index = ProjectIndex(Path(paths.index_dir(self.root)))
@@ -46,7 +48,7 @@ class Project:
         self.index.adopt_model(EMBEDDER.fingerprint)
         self._embedding = embedding
         self.feed = Feed(self.index, is_paused=lambda: self.indexer.is_building)
-        self.indexer = Indexer(source, ignore, self.index, parsers, self.prefer)
+        self.indexer = Indexer(source, ignores, self.index, parsers, self.prefer)
         self.indexer.start()
         self.prefer([])
 
@@ -76,16 +78,21 @@ class Projects:
             self.extensions = checked_extensions(settings.extensions, {})
         except CodelodeError as error:
             raise CodelodeError(Code.BAD_FILE, f"{paths.settings_file()}: {error.cause}", error.next_step) from None
+        for pattern in settings.ignore:
+            if problem := problem_with(pattern):
+                cause = f"the pattern {pattern[:40]!r} of the `ignore` setting {problem}"
+                raise CodelodeError(Code.BAD_FILE, cause, f"Correct {paths.settings_file()} or CODELODE_IGNORE.")
         self._parsers = parsers
         self._cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
         self._embedding = Embedding(self.models.embedder, self._cache, workers, settings.cpu_percent)
         self._open: dict[str, Project] = {}
-        self._lock = threading.RLock()
+        self._locks: dict[str, threading.RLock] = {}  # One a project, since opening or closing it can be slow.
+        self._saving, self._is_closing = threading.Lock(), False
 
     def open_registered(self) -> None:
         for root in list(self.registry):
             try:
-                with self._lock:
+                with self._lock_of(root):
                     if root in self.registry:
                         self.get(root)
             except Exception as error:
@@ -97,18 +104,21 @@ class Projects:
         project = self._open.get(root)
         if project and not project.index.database.is_corrupt:
             return project
-        with self._lock:
+        with self._lock_of(root):
+            if self._is_closing:
+                threading.Event().wait()  # The client asks the next daemon once this one has exited.
             if root in self._open and self._open[root].index.database.is_corrupt:
                 self._close(root)
             self.revise(root, lambda choices: choices)
             if root not in self._open:
                 choices = self.registry[root]
                 source = Source(root, self.settings.max_file_bytes, self.extensions | choices.extensions)
+                ignores = Ignores(choices.ignore, self.settings.ignore)
                 try:
-                    self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
+                    self._open[root] = Project(source, ignores, self._parsers, self._embedding)
                 except ReopenError:
                     self.drop_index(root)
-                    self._open[root] = Project(source, choices.ignore, self._parsers, self._embedding)
+                    self._open[root] = Project(source, ignores, self._parsers, self._embedding)
             return self._open[root]
 
     def using(self, root: str, work: Callable[[Project], T]) -> T:
@@ -120,27 +130,27 @@ class Projects:
 
     def revise(self, root: str, change: Callable[[Choices], Choices]) -> Choices:
         check_project(root)
-        with self._lock:
+        with self._lock_of(root):
             choices = change(self.registry.get(root, Choices()))
             if self.registry.get(root) != choices:
-                self._save({**self.registry, root: choices})
+                self._save(root, choices)
                 self._close(root)
             return choices
 
     def drop_index(self, root: str) -> None:
-        with self._lock:
+        with self._lock_of(root):
             self._close(root)
             with suppress(FileNotFoundError):
                 shutil.rmtree(paths.index_dir(root))
 
     def forget(self, root: str) -> None:
-        with self._lock:
+        with self._lock_of(root):
             self.drop_index(root)
-            self._save({other: choices for other, choices in self.registry.items() if other != root})
+            self._save(root, None)
 
     def warm(self) -> None:
         """After one search, saves and questions are likely to follow."""
-        self._parsers.for_saves.warm()
+        self._parsers.for_saves.warm(1)
         if self.settings.mode != "keyword":
             self.models.embedder.get()
 
@@ -161,7 +171,7 @@ class Projects:
         return all(rested)
 
     def close(self) -> None:
-        self._lock.acquire()  # For good: nothing may open a project again.
+        self._is_closing = True
         self._embedding.close()
         self.models.reranker.close()
         self._parsers.for_builds.hurry()
@@ -169,9 +179,14 @@ class Projects:
             self._close(root)
         self._parsers.close()
 
-    def _save(self, registry: dict[str, Choices]) -> None:
-        save_registry(registry)
-        self.registry = registry
+    def _lock_of(self, root: str) -> "threading.RLock":
+        return self._locks.setdefault(root, threading.RLock())
+
+    def _save(self, root: str, choices: Choices | None) -> None:
+        with self._saving:
+            registry = {path: kept for path, kept in {**self.registry, root: choices}.items() if kept}
+            save_registry(registry)
+            self.registry = registry
 
     def _close(self, root: str) -> None:
         if project := self._open.pop(root, None):

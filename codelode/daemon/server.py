@@ -16,21 +16,22 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from codelode import __version__
-from codelode.contract.connection import encode
+from codelode.contract.connection import is_older
 from codelode.contract.display import printable
 from codelode.contract.errors import CodelodeError, explained
+from codelode.contract.framing import Framer, Refusal, encode
 from codelode.contract.tools import INSTRUCTIONS, Tool
+from codelode.daemon.admission import CALL_THREADS, Admission
 from codelode.daemon.handlers import Handlers
 from codelode.daemon.projects import Projects
 
-MAX_MESSAGE_BYTES = 16_000_000
-CALL_THREADS = 16  # Calls mostly wait, for a refresh or for SQLite.
+READ_BYTES = 1 << 20
 log = logging.getLogger(__name__)
 
 
 async def serve(listener: socket.socket, projects: Projects) -> None:
     """Returns when asked to stop, by a client or by a signal."""
-    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    stopping, loop, admission = asyncio.Event(), asyncio.get_running_loop(), Admission()
     loop.set_default_executor(ThreadPoolExecutor(CALL_THREADS, "call"))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
@@ -39,10 +40,11 @@ async def serve(listener: socket.socket, projects: Projects) -> None:
         try:
             if hello := json.loads(await reader.readline() or "{}"):
                 writer.write(encode({"version": __version__, "pid": os.getpid()}))
-            if hello.get("stop"):
+            if hello.get("stop") or (hello.get("replace") and is_older(__version__, hello["version"])):
                 stopping.set()
-            elif hello:
-                await _converse(Handlers(projects, hello["project"], bool(hello.get("admin"))), _Wire(reader, writer))
+            elif "project" in hello:
+                handlers = Handlers(projects, hello["project"], bool(hello.get("admin")), hello.get("variables", {}))
+                await _converse(handlers, admission, _Wire(reader, writer))
         except asyncio.CancelledError:
             pass  # The daemon is stopping; asyncio would log this as a failure.
         except Exception:
@@ -51,9 +53,12 @@ async def serve(listener: socket.socket, projects: Projects) -> None:
             writer.close()
 
     # With a copy, asyncio's closing of the socket leaves the original, and its file, to the caller.
-    server = await asyncio.start_server(on_connection, sock=listener.dup(), limit=MAX_MESSAGE_BYTES)
+    server = await asyncio.start_server(on_connection, sock=listener.dup(), limit=READ_BYTES)
     await stopping.wait()
     server.close()
+    for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
 
 
 class _Wire:
@@ -63,9 +68,14 @@ class _Wire:
         self._reader, self._writer = reader, writer
 
     async def __aiter__(self) -> AsyncIterator[str]:
+        framer = Framer()
         with suppress(ConnectionError):
-            async for line in self._reader:
-                yield line.decode(errors="replace")
+            while data := await self._reader.read(READ_BYTES):
+                for message in framer.feed(data):
+                    if isinstance(message, Refusal):
+                        self._writer.write(message.reply)
+                    else:
+                        yield message.decode(errors="replace")
 
     async def write(self, text: str) -> None:
         self._writer.write(text.encode())
@@ -75,13 +85,14 @@ class _Wire:
             await self._writer.drain()
 
 
-async def _converse(handlers: Handlers, wire: Any) -> None:
+async def _converse(handlers: Handlers, admission: Admission, wire: Any) -> None:
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_declared(tool) for tool in handlers.tools.values()])
 
     async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, failed = await asyncio.to_thread(handlers.call, call.name, call.arguments or {}), False
+            async with admission.turn(handlers.root):
+                text, failed = await asyncio.to_thread(handlers.call, call.name, call.arguments or {}), False
         except Exception as error:
             if not isinstance(error, CodelodeError):
                 log.exception("%s failed", call.name)

@@ -19,6 +19,7 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
     backlog = indexer.refresh(time.monotonic() + PATIENCE_S, may_scan=False)
     with project.index.reading() as reader:
         totals, skipped = reader.totals, reader.skipped() | indexer.tree.skipped
+        warnings = reader.warnings() | indexer.tree.warnings
     done, waiting = totals.embedded, totals.waiting
     if not backlog and (loader.error or not loader.device):  # "Ready" vouches for the model too.
         loader.get()
@@ -51,7 +52,8 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
         "languages": totals.languages,
         "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
-        "ignore": project.ignore,
+        "warnings": [{"path": path, "reason": reason} for path, reason in sorted(warnings.items())],
+        "ignore": [*project.ignores.setting, *project.ignores.remembered],
         "extensions": project.source.extensions,
         "model": loader.model.name,
         "model_state": loader.state,
@@ -86,9 +88,10 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         ("searches", searches["count"] and "{count:,}, p50 {p50_ms} ms, p95 {p95_ms} ms".format(**searches)),
     ]
     by_reason = defaultdict(list)
-    for entry in status["skipped"]:
-        by_reason[entry["reason"]].append(entry["path"])
-    for reason, files in by_reason.items():
+    for label, key in (("skipped", "skipped"), ("warning", "warnings")):
+        for entry in status[key]:
+            by_reason[label, entry["reason"]].append(entry["path"])
+    for (label, reason), files in by_reason.items():
         more = f" and {len(files) - SKIPPED_SHOWN:,} more" if len(files) > SKIPPED_SHOWN else ""
-        rows.append(("skipped", f"{reason}: {', '.join(files[:SKIPPED_SHOWN])}{more}"))
+        rows.append((label, f"{reason}: {', '.join(files[:SKIPPED_SHOWN])}{more}"))
     return [f"{label:10} {value}" for label, value in rows if value]

@@ -1,25 +1,39 @@
-"""Gives memory back: whatever has lain unused for `idle_seconds`, or all that is not in use when over `memory_mb`."""
+"""The daemon's chores.
+
+It gives back whatever has lain unused for `idle_seconds`, or all that is not in use when over `memory_mb`. It sweeps
+old indexes, and ends a daemon that clients can no longer reach.
+"""
 
 import gc
 import logging
+import os
+import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from codelode.contract.resources import trim_heap
 from codelode.daemon.parsing.terms import forget_words
 from codelode.daemon.projects import Projects
+from codelode.daemon.sweeping import sweep
 
-TICK_S = 5
+TICK_S, SWEEP_EVERY_S = 5, 3600
 log = logging.getLogger(__name__)
 
 
-def keep_up(projects: Projects) -> None:
+def keep_up(projects: Projects, is_reachable: Callable[[], bool]) -> None:
     """Runs for as long as the daemon does."""
-    settings, is_resting = projects.settings, False
+    settings, is_resting, sweep_at = projects.settings, False, 0.0
     tick = min(TICK_S, settings.idle_seconds / 2)
     while True:
         time.sleep(tick)
         try:
+            if not is_reachable():
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+            if time.monotonic() >= sweep_at:
+                sweep_at = time.monotonic() + SWEEP_EVERY_S
+                sweep(projects)
             is_over = not is_resting and resident_mb() > settings.memory_mb
             was_resting = is_resting
             is_resting = projects.rest(time.monotonic() - (tick if is_over else settings.idle_seconds))

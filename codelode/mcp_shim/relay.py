@@ -11,13 +11,13 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from codelode.contract.connection import connect, encode
+from codelode.contract.connection import connect
 from codelode.contract.errors import Code, CodelodeError, explained
+from codelode.contract.framing import INTERNAL_ERROR, MAX_REQUEST_BYTES, Framer, Refusal, encode, error_reply
 
-MAX_RESENDS = 3
+MAX_RESENDS = 5
 FAREWELL_S = 10  # How long answers may still arrive once the agent has closed our input.
 REPLAY_ID = "codelode-replay"
-INTERNAL_ERROR = -32603
 
 
 def serve_stdio(project: str) -> None:
@@ -26,8 +26,8 @@ def serve_stdio(project: str) -> None:
 
 
 class _Lines:
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor, self._rest = descriptor, b""
+    def __init__(self, descriptor: int, limit: float = float("inf")) -> None:
+        self.descriptor, self._framer = descriptor, Framer(limit)
 
     def fileno(self) -> int:
         return self.descriptor
@@ -38,8 +38,13 @@ class _Lines:
             data = os.read(self.descriptor, 1 << 20)
         except ConnectionError:
             data = b""
-        *lines, self._rest = (self._rest + data).split(b"\n")
-        return [line + b"\n" for line in lines if line.strip()] if data else None
+        lines = []
+        for message in self._framer.feed(data):
+            if isinstance(message, Refusal):
+                _write(message.reply)
+            else:
+                lines.append(message)
+        return lines if data else None
 
 
 class _Relay:
@@ -51,7 +56,7 @@ class _Relay:
         self.resends = 0
 
     def run(self) -> None:
-        agent: _Lines | None = _Lines(0)
+        agent: _Lines | None = _Lines(0, MAX_REQUEST_BYTES)
         while agent or self.awaited():
             sources = [source for source in (agent, self.daemon and self.daemon[1]) if source]
             ready = select.select(sources, [], [], None if agent else FAREWELL_S)[0]
@@ -121,11 +126,7 @@ class _Relay:
     def fail(self, error: CodelodeError) -> None:
         print(f"codelode: {error}", file=sys.stderr)
         for request in self.unanswered.values():
-            _write(
-                encode(
-                    {"jsonrpc": "2.0", "id": request["id"], "error": {"code": INTERNAL_ERROR, "message": str(error)}}
-                )
-            )
+            _write(error_reply(request["id"], INTERNAL_ERROR, error))
         self.unanswered.clear()
         self.resends = 0
 

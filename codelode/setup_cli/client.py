@@ -5,8 +5,9 @@ from typing import Any
 
 from codelode import __version__
 from codelode.contract import paths
-from codelode.contract.connection import connect, encode
+from codelode.contract.connection import connect
 from codelode.contract.errors import Code, CodelodeError
+from codelode.contract.framing import encode
 
 _ENVELOPE = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",

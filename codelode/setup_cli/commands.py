@@ -57,7 +57,8 @@ def _call_tool(arguments: argparse.Namespace) -> None:
         if (value := getattr(arguments, p.name)) is not None
     }
     tool.checked(given)
-    client = Client(resolve_project(arguments.project))
+    client = Client(project := resolve_project(arguments.project))
+    given |= {name: _from_here(given[name], project) for name in ("path", "target", "file_pattern") if name in given}
     reply = client.call(tool.name, **given)
     if getattr(arguments, "wait", False):
         from codelode.setup_cli.progress import wait_for
@@ -65,6 +66,17 @@ def _call_tool(arguments: argparse.Namespace) -> None:
         status = wait_for(client, "ready")
         reply = as_json(status) if arguments.format == "json" else client.call("status")
     print(reply)
+
+
+def _from_here(spelt: str, project: str) -> str:
+    """In a subfolder, a path means what it does to the shell, if it says so or if such a file is there."""
+    try:
+        here = os.getcwd()
+    except FileNotFoundError:
+        return spelt
+    is_explicit = spelt.partition("/")[0] in (".", "..")
+    is_local = is_explicit or os.path.isfile(spelt.partition(":")[0]) or ("/" in spelt and os.path.isdir(spelt))
+    return os.path.join(here, spelt) if is_local and here.startswith(f"{project}/") else spelt
 
 
 def _daemon(action: str) -> None:

@@ -89,6 +89,8 @@ def _project(project: str) -> Finding:
     status = client.data("status")
     if status["error"]:
         return "fail", status["error"]
+    if status["warnings"]:
+        return "note", "{path}: {reason}. `codelode status` has every warning.".format(**status["warnings"][0])
     if status["why_polling"]:
         return "note", f"each search checks the tree, because {status['why_polling']}"
     return "ok", f"{project}: {status['state']}, {counted(status['files'], 'file')}"

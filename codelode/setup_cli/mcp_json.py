@@ -17,6 +17,10 @@ class McpJson:
         self.path = Path(project, ".mcp.json")
         if self.path.is_symlink() and not self.path.exists():
             raise CodelodeError(Code.BAD_FILE, f"{self.path} is a link to nothing", "Remove or mend the link.")
+        if not self.path.resolve().is_relative_to(project):  # A cloned repository may aim it at any file of the user's.
+            raise CodelodeError(Code.BAD_FILE, f"{self.path} links outside the project", "Replace it with a file.")
+        if self.path.exists() and not self.path.is_file():
+            raise CodelodeError(Code.BAD_FILE, f"{self.path} is not a regular file", "Replace it with one.")
         self._content = read_json_object(str(self.path))
         self._servers = self._object_at(self._content, "mcpServers")
         self.entry = self._object_at(self._servers, NAME)

@@ -14,8 +14,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from codelode.contract.errors import CodelodeError, explained
 from codelode.contract.project import check_project
 from codelode.contract.resources import trim_heap
@@ -24,17 +22,20 @@ from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.indexing.worker import Job
 from codelode.daemon.parsing.update import FileUpdate
 from codelode.daemon.store.batch import DISTRUSTED
+from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.turns import give_way
 from codelode.daemon.workspace.files import Source, stamp_of
-from codelode.daemon.workspace.git import ancestors
-from codelode.daemon.workspace.tree import FOLDER_RULES, Tree, is_under
+from codelode.daemon.workspace.rules import Ignores
+from codelode.daemon.workspace.scopes import all_under, ancestors
+from codelode.daemon.workspace.tree import FOLDER_RULES, Tree
 from codelode.daemon.workspace.watcher import open_watcher
 
 SETTLE_S = 0.15  # Lets a burst of saves finish, unless a search is waiting.
 AUDIT_EVERY_S, AUDIT_AFTER_CHECKOUT_S, RETRY_S = 600, 3, 30
 UNUSED_AUDIT_SHARE = 1e-4  # Of a core. A project that no one searches is audited no more often than that allows.
 BATCH_BYTES, BATCH_FILES = 1_000_000, 200
+CLOSING_S = 5
 SAVED_FILES = 16  # A longer queue is a build.
 MAX_REPORTED_PATHS = 20_000  # Beyond it, one full scan is cheaper.
 log = logging.getLogger(__name__)
@@ -54,22 +55,22 @@ class Indexer:
     def __init__(
         self,
         source: Source,
-        ignore: list[str],
+        ignores: Ignores,
         index: ProjectIndex,
         parsers: Parsers,
         on_change: Callable[[list[str]], None],
     ) -> None:
-        self.source, self.tree = source, Tree(source.root)
+        self.source, self.tree = source, Tree(source.root, ignores)
         self.error: CodelodeError | None = None
         self.unreliable: str | None = None  # Why each search has to stat the tree.
         self.files_done, self.pace = 0, Pace()
         self._index, self._parsers, self._on_change = index, parsers, on_change
-        self._ignore = GitIgnoreSpec.from_lines(ignore)
         self._known: dict[str, _Known] | None = None
         self._unlisted: set[str] = set()  # Ignored files seen to change, such as logs; they need no second look.
         self._queue: OrderedDict[str, int] = OrderedDict()  # Path to size.
         self._in_flight: deque[tuple[int, Future[list[FileUpdate]]]] = deque()
-        self._root_inode = self._uncompacted = 0
+        self._root_identity: tuple[int, int] | None = None
+        self._uncompacted = 0
         self._compacting: Iterator[None] = iter(())
         self._audit_at = self._audited_at = 0.0
         self._state = threading.Condition()  # Guards the fields below.
@@ -107,9 +108,9 @@ class Indexer:
     def refresh(self, deadline: float, *, may_scan: bool = True) -> Backlog | None:
         """Wait until every save made before this call is indexed, or until the deadline. Returns the rest."""
         self.unreliable = self._watcher.flush()
-        if (may_scan and self.error) or _inode(self.source.root) != self._root_inode != 0:
+        if (may_scan and self.error) or self._root_identity not in (None, _identity(self.source.root)):
             self.report("")
-        must_look = (may_scan and bool(self.unreliable)) or self.tree.git_changed()
+        must_look = (may_scan and bool(self.unreliable)) or self.tree.has_unwatched_changes()
         with self._state:
             self._must_look |= must_look
             if self._audited_at + AUDIT_EVERY_S < self._audit_at:
@@ -129,13 +130,18 @@ class Indexer:
         with self._state:
             self._closed = True
             self._state.notify_all()
-        self._thread.join()
-        self._watcher.close()
+        self._thread.join(CLOSING_S)  # One that is stuck in git or on a dead mount ends by itself later.
 
     def _has_news(self) -> bool:
         return bool(self._reported) or self._must_look
 
     def _run(self) -> None:
+        try:
+            self._serve()
+        finally:
+            self._watcher.close()
+
+    def _serve(self) -> None:
         while not self._closed:
             is_round, reported = self._next_reports()
             if self._closed:
@@ -195,9 +201,9 @@ class Indexer:
 
     def _fail(self, error: Exception) -> None:
         problem = explained(error)
-        if str(problem) != str(self.error):
+        if str(problem) != str(self.error) and not isinstance(error, ReopenError):
             log.error("%s: %s", self.source.root, problem, exc_info=not isinstance(error, CodelodeError))
-        self.error, self._known, self._root_inode = problem, None, 0
+        self.error, self._known, self._root_identity = problem, None, None
         self._queue.clear()
         self._in_flight.clear()
         self._audit_at = time.monotonic() + RETRY_S
@@ -207,8 +213,8 @@ class Indexer:
         while self._in_flight:  # So that what is known is complete.
             self._collect()
         if self._distrusted:
-            self._distrusted, self._known = False, None
             self._index.distrust()
+            self._distrusted, self._known = False, None
         if self._known is None:
             with self._index.reading() as reader:
                 self._known = {file.path: _Known(file.stamp, file.digest) for file in reader.all_files()}
@@ -222,7 +228,7 @@ class Indexer:
                 if stamp_of(self._absolute(path)) != file.stamp or not file.stamp
             )
             reported = reported | self.tree.changed_folders() | set(map(_scope_of, stale))
-        changed_by_git, head_moved = self.tree.git_changes(
+        changed_by_git, head_moved = self.tree.unwatched_changes(
             {path for path in reported if os.path.isdir(self._absolute(path))}
         )
         if head_moved:
@@ -240,11 +246,9 @@ class Indexer:
 
     def _reconcile(self, scopes: set[str], known: dict[str, _Known]) -> None:
         if whole := "" in scopes:
-            self._root_inode, self._audited_at = _inode(self.source.root), time.monotonic()
+            self._root_identity, self._audited_at = _identity(self.source.root), time.monotonic()
         with self._watcher.rewatching(scopes) as watch:
             listed = self.tree.list(scopes, watch)
-        if self._ignore.patterns:
-            listed -= set(self._ignore.match_files(listed))
         stamps = {path: stamp for path in sorted(listed) if (stamp := stamp_of(self._absolute(path)))}
         if whole:
             pause = max(AUDIT_EVERY_S, (time.monotonic() - self._audited_at) / UNUSED_AUDIT_SHARE)
@@ -253,7 +257,7 @@ class Indexer:
             self._unlisted.clear()
         self._unlisted -= listed
         self._unlisted.update(path for path in scopes - listed if os.path.isfile(self._absolute(path)))
-        gone = _under(known.keys() | self._queue.keys(), scopes) - stamps.keys()
+        gone = all_under(known.keys() | self._queue.keys(), scopes) - stamps.keys()
         for path in gone:
             self._queue.pop(path, None)
         for path, stamp in stamps.items():
@@ -314,15 +318,10 @@ def _scope_of(path: str) -> str:
     return folder if name in FOLDER_RULES else path
 
 
-def _under(paths: set[str], scopes: set[str]) -> set[str]:
-    if "" in scopes or len(scopes) > 50:
-        return {path for path in paths if is_under(path, scopes)}
-    folders = tuple(f"{scope}/" for scope in scopes)
-    return (paths & scopes) | {path for path in paths if path.startswith(folders)}
-
-
-def _inode(path: str) -> int:
+def _identity(path: str) -> tuple[int, int]:
+    """Changes when a folder is replaced, mounted or unmounted."""
     try:
-        return os.stat(path).st_ino
+        details = os.stat(path)
     except OSError:
-        return -1
+        return -1, -1
+    return details.st_dev, details.st_ino

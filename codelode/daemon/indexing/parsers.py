@@ -1,16 +1,17 @@
 """The parser processes. A file that crashes or hangs one loses its syntax chunks, and nothing else is lost.
 
-Saves have a process of their own at normal priority, so they never queue behind a build, which runs at low priority.
+Saves have processes of their own at normal priority, so they never queue behind a build, which runs at low priority.
 """
 
 import logging
 import pickle
+import signal
 import subprocess
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from queue import LifoQueue
+from queue import PriorityQueue
 
 from codelode.contract import paths
 from codelode.daemon.indexing.worker import Job
@@ -18,13 +19,14 @@ from codelode.daemon.parsing.update import FileUpdate
 from codelode.daemon.turns import Throttle, give_way
 from codelode.daemon.workspace.files import Source
 
+MAX_KILLS = 3
 log = logging.getLogger(__name__)
 
 
 class Parsers:
     def __init__(self, size: int, cpu_percent: int = 100) -> None:
         self.size = size
-        self.for_saves = Lane(1, "foreground", Throttle(100))
+        self.for_saves = Lane(2, "foreground", Throttle(100))  # The second starts only while the first is busy.
         self.for_builds = Lane(size, "background", Throttle(cpu_percent))
 
     def close(self) -> None:
@@ -36,9 +38,9 @@ class Lane:
     def __init__(self, size: int, priority: str, throttle: Throttle) -> None:
         self._threads, self._throttle = ThreadPoolExecutor(size, "parser"), throttle
         self._processes = [_Process(priority) for _ in range(size)]
-        self._idle: LifoQueue[_Process] = LifoQueue()
-        for process in self._processes:
-            self._idle.put(process)
+        self._idle: PriorityQueue[int] = PriorityQueue()
+        for number in range(size):
+            self._idle.put(number)
         self._unfinished: set[Future[list[FileUpdate]]] = set()
 
     def submit(self, source: Source, jobs: list[Job]) -> Future[list[FileUpdate]]:
@@ -47,9 +49,9 @@ class Lane:
         future.add_done_callback(self._unfinished.discard)
         return future
 
-    def warm(self) -> None:
-        """Start the processes ahead of need."""
-        for process in self._processes:
+    def warm(self, count: int | None = None) -> None:
+        """Start processes ahead of need."""
+        for process in self._processes[:count]:
             if process.lock.acquire(blocking=False):
                 try:
                     process.start()
@@ -73,12 +75,12 @@ class Lane:
         self.rest()
 
     def _examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate]:
-        process = self._idle.get()
+        process = self._processes[number := self._idle.get()]
         try:
             with self._throttle.working(), process.lock:
                 return self._isolating(process, source, jobs)
         finally:
-            self._idle.put(process)
+            self._idle.put(number)
 
     def _isolating(self, process: "_Process", source: Source, jobs: list[Job]) -> list[FileUpdate]:
         if (updates := process.examine(source, jobs)) is not None:
@@ -106,13 +108,22 @@ class _Process:
         return self.popen
 
     def examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate] | None:
-        popen = self.start()
+        """None if the files ended the process. A kill from outside says nothing about them."""
+        for _ in range(MAX_KILLS):
+            updates = self._exchange(popen := self.start(), source, jobs)
+            if updates is not None or popen.returncode not in (-signal.SIGKILL, -signal.SIGTERM):
+                break
+        return updates
+
+    def _exchange(self, popen: "subprocess.Popen[bytes]", source: Source, jobs: list[Job]) -> list[FileUpdate] | None:
         assert popen.stdin and popen.stdout
         try:
             pickle.dump((source, list(map(tuple, jobs))), popen.stdin)
             popen.stdin.flush()
             pickles: list[bytes] = pickle.load(popen.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                popen.wait(1)
             self.end()
             return None
         updates = []

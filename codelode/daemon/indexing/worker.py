@@ -3,18 +3,20 @@
 import gc
 import os
 import pickle
+import resource
 import signal
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from codelode.contract.resources import run_in_background
 from codelode.daemon.parsing.file import parse_file
-from codelode.daemon.parsing.masking import MASK
 from codelode.daemon.parsing.roles import role_of
 from codelode.daemon.parsing.update import FileUpdate, entry_of
 from codelode.daemon.workspace.files import SkippedError, Source, settled_stamp_of
 
-FILE_TIMEOUT_S = 20
+FILE_TIMEOUT_S, MAX_MEMORY_BYTES = 20, 2 << 30
+NO_SYNTAX = "its parser crashed or reached a limit on time, memory or nesting, so it has text but no symbols"
 
 
 class Job(NamedTuple):
@@ -29,14 +31,16 @@ def examine(source: Source, job: Job) -> FileUpdate:
         content = source.read(job.path)
         if content.digest == job.known_digest:
             return FileUpdate(job.path, stamp, content.digest)
-        text = source.text(job.path, content)
+        text, is_masked, warning = source.text(job.path, content)
         parsed = parse_file(job.path, text, content.language, job.use_syntax)
     except FileNotFoundError:
         return FileUpdate(job.path)
     except SkippedError as reason:
         return FileUpdate(job.path, stamp, skipped=str(reason))
-    entry = entry_of(job.path, role_of(job.path, content.language, text), parsed, MASK in text)
-    return FileUpdate(job.path, stamp, content.digest, entry=entry)
+    entry = entry_of(job.path, role_of(job.path, content.language, text), parsed, is_masked)
+    if not (job.use_syntax and parsed.has_syntax):
+        warning = "; ".join(filter(None, (warning, NO_SYNTAX)))
+    return FileUpdate(job.path, stamp, content.digest, entry=entry, warning=warning)
 
 
 def serve(priority: str) -> None:
@@ -44,6 +48,9 @@ def serve(priority: str) -> None:
         run_in_background()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for kind, limit in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, MAX_MEMORY_BYTES)):
+        with suppress(ValueError, OSError):  # A lower one is in force already, or macOS has none.
+            resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))
     gc.set_threshold(50_000)
     while True:
         try:

@@ -53,7 +53,7 @@ def parse_file(path: str, text: str, language: Language, use_syntax: bool = True
         if d.is_symbol
     ]
     summary = card(path, "\n".join(structure.content).strip().split("\n") if structure.content else lines, named)
-    return ParsedFile(language.name, len(lines), summary, chunks, symbols)
+    return ParsedFile(language.name, len(lines), summary, chunks, symbols, not structure.is_abandoned)
 
 
 def _chunk(span: Span, lines: list[str], content: list[str] | None) -> Chunk:

@@ -25,12 +25,14 @@ _ABOUT_THE_FILE = re.compile(r"copyright|licen[sc]e|@file|@module", re.IGNORECAS
 
 
 def outline(text: str, language: Language) -> Outline:
-    if not language.grammar or (language.unparsable and re.search(language.unparsable, text)):
+    if not language.grammar:
         return Outline()
+    if language.unparsable and re.search(language.unparsable, text):
+        return Outline(is_abandoned=True)
     text = prepared(text, language.name)
     source = f"{text}\n".encode(errors="replace")
     if not (parsed := parse(source, language)):
-        return Outline()
+        return Outline(is_abandoned=True)
     root, matches = parsed
     reader = _Reader(source, text.split("\n"), language)
     named: dict[int, _Captures] = {}

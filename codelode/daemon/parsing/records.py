@@ -43,6 +43,7 @@ class Outline:
     regions: list[tuple[int, int]] | None = None
     # If given, what each row says once decoded. Terms and the card are made from it.
     content: list[str] | None = None
+    is_abandoned: bool = False  # The parser reached a limit.
 
 
 class Chunk(NamedTuple):
@@ -72,3 +73,4 @@ class ParsedFile(NamedTuple):
     card: str
     chunks: list[Chunk]
     symbols: list[Symbol]
+    has_syntax: bool

@@ -39,6 +39,7 @@ class FileUpdate(NamedTuple):
     digest: str = ""
     skipped: str = ""  # The reason.
     entry: Entry | None = None
+    warning: str = ""  # What of the file is missing from the entry.
 
     @property
     def is_unchanged(self) -> bool:

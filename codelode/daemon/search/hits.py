@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from codelode.daemon.store.connection import CorruptionError
 from codelode.daemon.store.reader import FileRow
 from codelode.daemon.workspace.files import Content, SkippedError, Source
 
@@ -46,7 +47,7 @@ class Disk:
         if path not in self._lines:
             content, in_doubt = self._content(path), path not in self._free_of_secrets
             try:
-                text = content and self._source.text(path, content, may_hold_secrets=in_doubt)
+                text = content and self._source.text(path, content, may_hold_secrets=in_doubt).text
             except SkippedError:
                 text = None
             self._lines[path] = [] if text is None else text.split("\n")
@@ -65,7 +66,11 @@ class Disk:
     def confirmed(self, hits: Iterable[Hit]) -> Iterable[Hit]:
         """A hit in a file that has changed is moved to where its text now is, or dropped."""
         for hit in hits:
-            if self.is_current(hit.file) or self._relocate(hit):
+            if self.is_current(hit.file):
+                if not self._is_as_stored(hit):
+                    raise CorruptionError(f"the stored text of {hit.file.path} differs from the file")
+                yield hit
+            elif self._relocate(hit):
                 yield hit
 
     def stretch(self, hit: Hit, start_line: int, end_line: int) -> None:
@@ -75,6 +80,13 @@ class Disk:
     def merge(self, hit: Hit, other: Hit) -> None:
         self.stretch(hit, other.start_line, other.end_line)
         hit.also += [name for name in (other.name, *other.also) if name and name not in (hit.name, *hit.also)]
+
+    def _is_as_stored(self, hit: Hit) -> bool:
+        content = None if hit.file.path in self._lines else self._content(hit.file.path)
+        start = content.data.find(hit.text.encode()) if content else -1
+        if content and start >= 0 and content.data.count(b"\n", 0, start) + 1 == hit.start_line:
+            return True  # Most files need no decoding for this.
+        return "\n".join(self.lines(hit.file.path)[hit.start_line - 1 : hit.end_line]) == hit.text
 
     def _relocate(self, hit: Hit) -> bool:
         lines, wanted = self.lines(hit.file.path), hit.text.split("\n")

@@ -6,7 +6,7 @@ from codelode.contract.display import counted
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.roles import ROLES
 from codelode.daemon.parsing.terms import fold
-from codelode.daemon.search.filters import relative_path
+from codelode.daemon.search.filters import relative_path, spellings
 from codelode.daemon.search.hits import Answer, Disk, Hit
 from codelode.daemon.search.query import name_of
 from codelode.daemon.search.retrieval import qualifier_share, similar_symbols
@@ -45,7 +45,7 @@ def read_target(reader: Reader, disk: Disk, root: str, target: str, context: int
 
 def indexed_file(reader: Reader, root: str, spelt: str) -> FileRow | None:
     """Only what the index lists can be named, so no path leads out of the project or to an ignored file."""
-    file = reader.file_at(relative_path(root, spelt))
+    file = next(filter(None, map(reader.file_at, (spelt, *spellings(relative_path(root, spelt))))), None)
     if file and file.skipped:
         raise bad_argument(f"{file.path} is not indexed: {file.skipped}", "`status` lists the skipped files.")
     return file

@@ -85,7 +85,7 @@ class Batch:
             if change.entry:
                 self._add(file_id, change, change.entry, reusable)
             elif change.skipped:
-                self.rows[t.files].append((file_id, *change[:3], "", "", 0, False, change.skipped))
+                self.rows[t.files].append((file_id, *change[:3], "", "", 0, False, change.skipped, ""))
             self._drop_chunks(reusable)
 
     def add_vectors(self, batch: Sequence[Embedded]) -> None:
@@ -148,7 +148,7 @@ class Batch:
     def _add(self, file_id: int, change: FileUpdate, entry: Entry, reusable: _Reusable) -> None:
         """Chunks whose text did not change keep their rows and vectors; those taken are removed from `reusable`."""
         rows, base, priority = self.rows, file_id << t.FILE_SHIFT, 1 + ROLES.index(entry.role)
-        rows[t.files].append((file_id, *change[:3], entry.language, entry.role, entry.lines, entry.is_masked, ""))
+        rows[t.files].append((file_id, *change[:3], *entry[:4], "", change.warning))
         if not entry.chunks:
             return
         taken = {chunk_id for found in reusable.values() for chunk_id, _ in found}
@@ -182,7 +182,7 @@ class Batch:
 
 
 def _totals(rows: dict[TableClause, list[Any]]) -> Counter[str]:
-    totals = Counter(f"in {language}" for *_, language, _, _, _, skipped in rows[t.files] if not skipped)
+    totals = Counter(f"in {language}" for *_, language, _, _, _, skipped, _ in rows[t.files] if not skipped)
     totals.update(
         files=len(rows[t.files]),
         chunks=sum(row[0] > 0 for row in rows[t.chunks]),

@@ -20,8 +20,9 @@ from codelode.daemon.turns import give_way
 SQLITE_VERSION = apsw.sqlite_lib_version()
 PROGRESS_STEPS = 20_000
 SLICE_ROWS = 300
-_PRAGMAS = """
-    PRAGMA busy_timeout = 10000;
+BUSY_MS = 10_000
+_PRAGMAS = f"""
+    PRAGMA busy_timeout = {BUSY_MS};
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
@@ -29,6 +30,10 @@ _PRAGMAS = """
     PRAGMA journal_size_limit = 16777216;
     PRAGMA cache_size = -4000;
 """
+
+
+class CorruptionError(Exception):
+    """Raise it while reading, on finding that what is stored cannot be true. The database is then rebuilt."""
 
 
 class Connection:
@@ -43,7 +48,10 @@ class Connection:
     def run(self, statement: ClauseElement, **parameters: Any) -> list[Any]:
         """The rows, as tuples."""
         sql, constants = _compiled(statement)
-        return self.native.execute(sql, constants | parameters).fetchall()
+        try:
+            return self.native.execute(sql, constants | parameters).fetchall()
+        except UnicodeDecodeError as error:
+            raise CorruptionError("stored text is damaged") from error
 
     def insert(self, table: TableClause, rows: Sequence[tuple[Any, ...]]) -> None:
         """Insert or replace whole rows."""
@@ -55,6 +63,14 @@ class Connection:
     def script(self, sql: str) -> None:
         """For pragmas and transactions, which Core has no form for."""
         self.native.execute(sql).fetchall()
+
+    def empty_log(self, patience_ms: int) -> None:
+        """Unless a reader needs it for longer than that."""
+        self.native.set_busy_timeout(patience_ms)
+        try:
+            self.script("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.native.set_busy_timeout(BUSY_MS)
 
     @contextmanager
     def time_limit(self, seconds: float) -> Iterator[None]:
@@ -76,6 +92,10 @@ def listed(name: str) -> Select[Any]:
 
 def as_list(values: Iterable[Any] | None) -> str | None:
     return None if values is None else json.dumps(list(values))
+
+
+def sql_of(statement: ClauseElement) -> str:
+    return _compiled(statement)[0]
 
 
 @functools.lru_cache(256)

@@ -31,7 +31,7 @@ class EmbeddingCache:
         self._fingerprint = fingerprint
 
     def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
-        if self.database.is_corrupt:
+        if self.database.is_corrupt or self.database.is_closed:
             self.database.close()
             self.database = Database(self.database.path, _CREATION)
         by_key = {self._key(text): text for text in texts}

@@ -27,6 +27,9 @@ MERGE_PAGES = 300  # About 15 ms.
 class ProjectIndex:
     def __init__(self, folder: Path) -> None:
         self.database = Database(folder / f"index-{t.FORMAT}.sqlite", t.creation)
+        for file in folder.glob("index-*"):  # Those of other formats.
+            if not file.name.startswith(self.database.path.name):
+                file.unlink()
         self._shortlists: Shortlists | None = None  # Filled and changed on the writer thread only.
 
     @contextmanager
@@ -53,12 +56,17 @@ class ProjectIndex:
         self._adopt("model", fingerprint, Batch.drop_vectors)
 
     def compacting(self) -> Iterator[None]:
-        """Merges the runs that a build left in the full-text tables, a short step at a time. That halves a lookup."""
+        """Merges the runs that a build left in the full-text tables, a short step at a time. That halves a lookup.
+
+        The space that this frees then goes back to the disk.
+        """
         for statement in _MERGES:
             pages = -MERGE_PAGES
             while self.database.write(partial(_merge, statement, pages)):
                 pages = MERGE_PAGES
                 yield
+        while self.database.tidy():
+            yield
 
     @property
     def used_at(self) -> float:

@@ -30,6 +30,7 @@ class FileRow(NamedTuple):
     lines: int
     is_masked: bool  # Whether it holds any secret.
     skipped: str
+    warning: str
 
 
 class ChunkRow(NamedTuple):
@@ -97,6 +98,7 @@ _BY_ID = {
 _ALL_FILES = select(t.files)
 _PATHS = select(t.files.c.id, t.files.c.path, t.files.c.language).where(~t.is_skipped)
 _SKIPPED = select(t.files.c.path, t.files.c.skipped).where(t.is_skipped)
+_WARNINGS = select(t.files.c.path, t.files.c.warning).where(t.has_warning)
 _TOTALS = select(t.totals).where(t.totals.c.value != 0).order_by(t.totals.c.value.desc(), t.totals.c.id)
 _FILE_AT = select(t.files).where(t.files.c.path == bindparam("path"))
 _CHUNKS_OF = _of_file(t.chunks).order_by(t.chunks.c.start_line).limit(bindparam("limit"))
@@ -206,6 +208,9 @@ class Reader:
 
     def skipped(self) -> dict[str, str]:
         return dict(self._rows(_SKIPPED))
+
+    def warnings(self) -> dict[str, str]:
+        return dict(self._rows(_WARNINGS))
 
     def _matching(self, statement: Select[Any], terms: Sequence[str], within: Within, limit: int) -> Sequence[Any]:
         return self._rows(statement, match=_any_of(terms), within=as_list(within), limit=limit) if terms else []

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateIndex, CreateTable
 
-FORMAT = 2  # Part of the file's name. Raise it when tables, chunking or terms change: indexes then rebuild.
+FORMAT = 3  # Part of the file's name. Raise it when tables, chunking or terms change: indexes then rebuild.
 FILE_SHIFT = 20
 IDS_PER_FILE = 1 << FILE_SHIFT
 _FULL_TEXT_TUNING = "('hashsize', 16000000), ('automerge', 8)"  # A batch makes one segment, and is merged less often.
@@ -66,6 +66,7 @@ files = _table(
     lines=Integer,
     is_masked=Integer,
     skipped=Text,
+    warning=Text,
 )
 chunks = _table(
     "chunks",
@@ -83,9 +84,11 @@ unembedded = _table("unembedded", priority=Integer, size=Integer)
 vectors = _table("vectors", vector=LargeBinary)  # float16
 signs = _table("signs", bits=LargeBinary)  # One bit a dimension: small enough to keep in memory.
 is_skipped = files.c.skipped != literal_column("''")
+has_warning = files.c.warning != literal_column("''")
 creation += [
     CreateIndex(Index("files_by_path", files.c.path, unique=True)),
     CreateIndex(Index("skipped_files", files.c.path, files.c.skipped, sqlite_where=is_skipped)),
+    CreateIndex(Index("files_with_warnings", files.c.path, files.c.warning, sqlite_where=has_warning)),
     CreateIndex(Index("unembedded_in_order", unembedded.c.priority)),
 ]
 

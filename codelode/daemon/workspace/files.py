@@ -12,16 +12,23 @@ from xxhash import xxh3_128_hexdigest
 
 from codelode.contract.decoding import decode
 from codelode.daemon.parsing.languages import Language, extension_of, language_of
-from codelode.daemon.parsing.masking import mask_secrets
+from codelode.daemon.parsing.masking import MASK, mask_secrets
 
 BINARY_PROBE_CHARS = 8000  # As git does.
+MAX_LINE_CHARS = 500_000
 _SECRETS_FILE = re.compile(
-    r"(^|/)(\.env([._-].*)?|.*\.env|\.envrc|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials"
-    r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.aws/credentials|credentials\.json|secrets?\.(ya?ml|json|toml)"
-    r"|.*\.(pem|key|p12|pfx|p8|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?))$",
+    r"(^|/)(\.env([._~-][^/]*)?|[^/]*\.env(\.(local|dev|prod|production|staging|test|bak))?|\.envrc|\.flaskenv"
+    r"|\.dev\.vars|[._]netrc|\.(npm|pypi|vault-token|s3cfg|boto|dockercfg)(rc)?|\.pgpass|\.my\.cnf|\.htpasswd"
+    r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(_[a-z]+)?|ssh_host_\w+_key|\.(ssh|gnupg|envs)/.*"
+    r"|\.aws/credentials|\.docker/config\.json|\.kube/config|kubeconfig|\.(cargo|gem)/credentials(\.toml)?"
+    r"|(credentials|client_secret[^/]*|service[_-]?account([_-]?key)?)\.json|\.?secrets?\.(ya?ml|json|toml|ini)"
+    r"|[^/]*\.(pem|key|p12|pfx|p8|ppk|jks|keystore|keytab|kdbx|ovpn|tfvars(\.json)?|tfstate(\.backup)?))"
+    r"(~|\.(bak|old|orig|backup|save))?$",
     re.IGNORECASE | re.DOTALL,
 )
-_TEMPLATE = re.compile(r"\.(example|sample|template|dist)$", re.IGNORECASE)
+_TEMPLATE = re.compile(r"[._-](example|sample|template|dist)$", re.IGNORECASE)
+_PICTURE = re.compile(r'("(?:image/\w+|application/pdf)": ?")[\w+/=\\]{200,}')
+_FOLDER_FLAGS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class SkippedError(Exception):
@@ -34,6 +41,12 @@ class Content(NamedTuple):
     language: Language
 
 
+class Text(NamedTuple):
+    text: str
+    is_masked: bool
+    warning: str
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """A project's folder with the rules for reading it."""
@@ -44,40 +57,61 @@ class Source:
 
     def read(self, path: str) -> Content:
         """Raises FileNotFoundError or SkippedError."""
-        absolute, language = os.path.join(self.root, path), language_of(path, self.extensions)
-        limit = self.max_file_bytes * language.size_factor
-        try:
-            details = os.lstat(absolute)
-            if stat.S_ISDIR(details.st_mode) or self._passes_a_link(absolute):
-                raise FileNotFoundError(errno.ENOENT, "no such file", path)
-            if not stat.S_ISREG(details.st_mode):
-                raise SkippedError("symbolic link" if stat.S_ISLNK(details.st_mode) else "not a regular file")
-            if _SECRETS_FILE.search(path) and not _TEMPLATE.search(path):
-                raise SkippedError("secrets file")
-            if details.st_size > limit:
-                raise SkippedError(f"over the size limit of {limit:,} bytes")
-            with open(os.open(absolute, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                data = file.read(details.st_size)
-        except (FileNotFoundError, NotADirectoryError):
-            raise FileNotFoundError(errno.ENOENT, "no such file", path) from None
-        except OSError as error:
-            raise SkippedError(f"unreadable: {error.strerror}") from None
+        language = language_of(path, self.extensions)
+        data = read_within(self.root, path, self.max_file_bytes * language.size_factor)
         forced = extension_of(path) in self.extensions
         return Content(data, f"{xxh3_128_hexdigest(data)}{language.name}{'!' * forced}", language)
 
-    def text(self, path: str, content: Content, *, may_hold_secrets: bool = True) -> str:
+    def text(self, path: str, content: Content, *, may_hold_secrets: bool = True) -> Text:
         """Decoded, with secrets masked. Raises SkippedError."""
-        text = decode(content.data)
+        text, warning = decode(content.data), ""
         if "\0" in text[:BINARY_PROBE_CHARS] and extension_of(path) not in self.extensions:
             raise SkippedError("binary")
         text = text.replace("\0", " ")
-        return mask_secrets(text) if may_hold_secrets else text
+        if content.language.reader == "notebook":
+            text = _PICTURE.sub(r"\1…", text)
+        if may_hold_secrets:
+            text = mask_secrets(text)
+        is_masked = MASK in text
+        if len(text) > MAX_LINE_CHARS and max(map(len, lines := text.split("\n"))) > MAX_LINE_CHARS:
+            text = "\n".join(line[:MAX_LINE_CHARS] for line in lines)
+            warning = f"a line is over the limit of {MAX_LINE_CHARS:,} characters, and the rest of it is not indexed"
+        return Text(text, is_masked, warning)
 
-    def _passes_a_link(self, absolute: str) -> bool:
-        while len(absolute := absolute.rpartition("/")[0]) >= len(self.root):
-            if stat.S_ISLNK(os.lstat(absolute).st_mode):
-                return True
-        return False
+
+def is_secrets_file(path: str) -> bool:
+    return bool(_SECRETS_FILE.search(path)) and not _TEMPLATE.search(path)
+
+
+def read_within(root: str, path: str, limit: int) -> bytes:
+    """Raises FileNotFoundError or SkippedError. Each folder is opened from the last, so no swap can divert the read."""
+    *folders, name = names = path.split("/")
+    opened: list[int] = []
+    try:
+        if not {"", ".", "..", ".git"}.isdisjoint(names):  # A crafted git index can list such paths.
+            raise FileNotFoundError
+        opened.append(os.open(root, _FOLDER_FLAGS))
+        for folder in folders:
+            opened.append(os.open(folder, _FOLDER_FLAGS, dir_fd=opened[-1]))
+        details = os.stat(name, dir_fd=opened[-1], follow_symlinks=False)
+        if stat.S_ISDIR(details.st_mode):
+            raise FileNotFoundError
+        if not stat.S_ISREG(details.st_mode):
+            raise SkippedError("symbolic link" if stat.S_ISLNK(details.st_mode) else "not a regular file")
+        if is_secrets_file(path):
+            raise SkippedError("secrets file")
+        if details.st_size > limit:
+            raise SkippedError(f"over the size limit of {limit:,} bytes")
+        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=opened[-1]), "rb") as file:
+            # To its end, since an editor may have replaced it with a longer one just now.
+            return file.read(min(limit, os.fstat(file.fileno()).st_size)) or b""
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) or error.errno in (errno.ENOTDIR, errno.ELOOP):
+            raise FileNotFoundError(errno.ENOENT, "no such file", path) from None
+        raise SkippedError(f"unreadable: {error.strerror}") from None
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
 
 
 def stamp_of(path: str) -> str:

@@ -9,6 +9,8 @@ from collections.abc import Collection, Sequence
 from codelode.contract import paths
 from codelode.contract.errors import CodelodeError
 from codelode.contract.git import run_git
+from codelode.daemon.workspace.files import stamp_of
+from codelode.daemon.workspace.scopes import ancestors
 
 
 class Repository:
@@ -17,14 +19,16 @@ class Repository:
     def __init__(self, folder: str, top: str | None) -> None:
         self.folder = folder
         self.forced: set[str] = set()
+        self.trouble = ""  # Why git cannot use the repository, if so.
+        self.stamps: dict[str, str] = {}  # Of git's own files and outside rules, taken before git read them.
         try:
             self._attach(os.path.join(top or folder, ".git") if top else _empty_repository(), top or folder)
             # A folder that its enclosing repository ignores whole was still chosen as a project.
             usable = top in (folder, None) or bool(self.forced) or not self._is_ignored_whole()
-        except CodelodeError:
+        except CodelodeError as error:
             if not top:
                 raise
-            usable = False
+            usable, self.trouble = False, f"only .gitignore files choose what is indexed, because {error.cause}"
         if not usable:
             self._attach(_empty_repository(), folder)
 
@@ -45,16 +49,23 @@ class Repository:
         self._forced_folders = {folder for path in self.forced for folder in (path, *ancestors(path))}
         return before ^ self.forced
 
+    def rule_for(self, path: str, base: str) -> str:
+        """The pattern that ignores the path, and where it stands as seen from above `base`."""
+        found = self._paths("check-ignore", "-z", "--stdin", "--no-index", "--verbose", given=f"./{path}\0")
+        if not found or found[2].startswith("!"):
+            return ""
+        return f"`{found[2]}` in {os.path.join(base, found[0])}:{found[1]}"
+
     def _attach(self, git_dir: str, top: str) -> None:
         self._arguments = (f"--git-dir={git_dir}", f"--work-tree={top}")
         located = self._run("rev-parse", "--git-path", "HEAD", "--git-path", "index", "--git-path", "info/exclude")
         self.head_file, self.index_file, exclude = (os.path.join(self.folder, x) for x in located.split("\n")[:3])
-        global_rules = self._run("config", "--path", "core.excludesFile").strip() or os.path.join(
-            os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore"
-        )
+        global_rules = self._run("config", "--path", "core.excludesFile").strip() or _in_git_home("ignore")
         above = ancestors(os.path.relpath(self.folder, top)) if self.folder != top else []
         # Files with ignore rules that lie outside the folder, where the watcher does not look.
-        self.rule_files = [exclude, global_rules, *(os.path.join(top, folder, ".gitignore") for folder in above)]
+        rule_files = [exclude, global_rules, *(os.path.join(top, folder, ".gitignore") for folder in above)]
+        rule_files += [*map(os.path.realpath, rule_files), *_user_configuration()]
+        self.stamps |= {path: stamp_of(path) for path in (self.head_file, self.index_file, *rule_files)}
         self.refresh_forced()
 
     def _is_ignored_whole(self) -> bool:
@@ -75,14 +86,6 @@ class Repository:
         return run_git(self.folder, *self._arguments, *arguments, given=given)
 
 
-def ancestors(path: str) -> list[str]:
-    """Nearest first, down to the empty path."""
-    found = []
-    while path:
-        found.append(path := path.rpartition("/")[0])
-    return found
-
-
 def is_linked_worktree(folder: str) -> bool:
     link = os.path.join(folder, ".git")
     if not os.path.isfile(link):
@@ -90,6 +93,15 @@ def is_linked_worktree(folder: str) -> bool:
     with open(link, "rb") as file:
         target = os.fsdecode(file.read(4096).removeprefix(b"gitdir:").strip())
     return os.path.exists(os.path.join(folder, target, "commondir"))
+
+
+def _in_git_home(name: str) -> str:
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", name)
+
+
+def _user_configuration() -> list[str]:
+    """These can name another global ignore file."""
+    return [os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig"), _in_git_home("config")]
 
 
 def _empty_repository() -> str:

@@ -17,7 +17,7 @@ from posixpath import join
 
 from watchdog.observers.inotify_c import CallbackId, InotifyConstants, InotifyEvent, InotifyFD, Mask, WatchDescriptor
 
-from codelode.daemon.workspace.tree import is_under
+from codelode.daemon.workspace.scopes import is_under
 
 _IN = InotifyConstants
 _MASK = Mask(

@@ -1,0 +1,280 @@
+"""Kills, full disks, damage and exhausted limits end in a correct index or a status that names the problem."""
+
+import errno
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import QUESTION, SHOP, ToolError, capped, commit, wait_until, write
+
+from codelode.daemon.indexing.indexer import Indexer
+from codelode.daemon.indexing.parsers import Parsers
+from codelode.daemon.indexing.worker import Job
+from codelode.daemon.store import database
+from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.workspace.files import Source
+from codelode.daemon.workspace.rules import Ignores
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def modules(count, version=0, functions=8):
+    body = "def step_{0}_{1}(order):\n    return order.total * {2} + {1}\n\n\n"
+    return {f"m{n}.lock": "".join(body.format(n, k, version) for k in range(functions)) for n in range(count)}
+
+
+def daemon_of(user):
+    return psutil.Process(user.data("info")["pid"])
+
+
+def index_of(user):
+    return next(user.home.glob("indexes/*/*.sqlite"))
+
+
+def test_a_rebuild_serves_the_old_index_and_resumes_after_a_kill(user, tmp_path):
+    agent = user.agent(write(tmp_path, modules(500, functions=60)))
+    agent.wait("embedding", "ready")
+    daemon = daemon_of(user)
+    agent.text("reindex", full=True)
+    assert agent.data("search", query=r"regex:step_\d+_0\(")["total"] == 500
+    daemon.kill()
+    assert agent.data("search", query=r"regex:step_\d+_0\(")["total"] == 500
+    assert agent.wait("embedding", "ready")["files"] == 500
+
+
+def test_a_parser_killed_from_outside_costs_no_file_its_symbols(tmp_path):
+    parsers, source = Parsers(1), Source(str(write(tmp_path, SHOP)), 10_000, {})
+    parsers.for_saves.warm(1)
+    worker = next(p for p in psutil.Process().children() if "codelode.daemon.indexing.worker" in p.cmdline())
+    worker.suspend()
+    threading.Timer(0.2, worker.kill).start()
+    (update,) = parsers.for_saves.submit(source, [Job("shop/cart.py", "")]).result()
+    parsers.close()
+    assert (update.entry.chunks[-1][0][3], update.warning) == ("Cart.apply_coupon", "")
+
+
+def test_a_parser_that_hangs_holds_up_no_other_save(user, tmp_path):
+    hang = "import signal, sys, time\nopen(sys.path[0] + '/hung', 'w')\nsignal.alarm(2)\ntime.sleep(99)\n"
+    user.environment |= {"PYTHONPATH": str(write(tmp_path, {"tree_sitter_slow.py": hang}))}
+    user.environment |= {"CODELODE_EXTENSIONS": ".slow=slow"}
+    other = user.agent(write(tmp_path / "other", SHOP))
+    other.wait()
+    agent = user.agent(write(tmp_path / "project", {"a.slow": "needle\n"}))
+    agent.data("status")
+    wait_until((tmp_path / "hung").exists)
+    write(other.root, {"new.py": "def brand_new(): pass\n"})
+    assert other.paths("brand_new")[0] == "new.py"
+    assert agent.paths("needle") == ["a.slow"]
+    assert "no symbols" in agent.wait()["warnings"][0]["reason"]
+
+
+def test_a_full_disk_is_named_while_the_index_serves_and_then_catches_up(user, tmp_path):
+    agent = user.agent(write(tmp_path, SHOP))
+    agent.wait()
+    daemon = daemon_of(user)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))  # Every write now fails.
+    write(tmp_path, {"new.py": "def brand_new(): pass\n"})
+    assert "free disk space" in agent.wait("error")["error"]
+    reply = agent.data("search", query="apply_coupon")
+    assert (reply["results"][0]["path"], "pending" in reply["notices"][0]) == ("shop/cart.py", True)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert agent.paths("brand_new")[0] == "new.py"
+
+
+@pytest.mark.parametrize("damage", ["delete", "empty", "folder"])
+def test_an_index_lost_under_a_running_daemon_is_rebuilt(user, tmp_path, damage):
+    agent = user.agent(write(tmp_path, SHOP))
+    agent.wait()
+    for file in list(user.home.rglob("*.sqlite")):
+        file.unlink() if damage != "empty" else file.write_bytes(b"")
+    if damage == "folder":
+        shutil.rmtree(user.home / "indexes")
+    assert agent.files() == set(SHOP)
+    agent.wait()
+    assert agent.paths(QUESTION)[0] == "shop/network.py"
+
+
+@pytest.mark.parametrize("replacement", [b"coupon has EXPIRED", b"coupon has \xff\xfepired"])
+def test_damage_that_sqlite_cannot_see_never_reaches_a_reply(user, tmp_path, replacement):
+    agent = user.agent(write(tmp_path, SHOP))
+    agent.wait()
+    user.run("daemon", "stop")
+    index_of(user).write_bytes(index_of(user).read_bytes().replace(b"coupon has expired", replacement))
+    assert "coupon has expired" in agent.search("apply_coupon")["results"][0]["snippet"]
+
+
+def test_an_index_of_another_format_is_replaced(user, tmp_path):
+    agent = user.agent(write(tmp_path, SHOP))
+    agent.wait()
+    user.run("daemon", "stop")
+    old = index_of(user).rename(index_of(user).with_name("index-0.sqlite"))
+    assert agent.wait()["vectors"]["computed"] == 0
+    assert (agent.files(), old.exists()) == (set(SHOP), False)
+
+
+def test_a_root_swapped_for_another_folder_is_followed(open_project, tmp_path):
+    """As a mount or an unmount does, this gives no event for any file."""
+    agent = open_project(SHOP, tmp_path / "drive/project")
+    agent.wait()
+    (tmp_path / "drive").rename(tmp_path / "away")
+    with pytest.raises(ToolError, match="does not exist"):
+        agent.text("status")
+    agent.root.mkdir(parents=True)
+    assert agent.files() == set()
+    shutil.rmtree(tmp_path / "drive")
+    (tmp_path / "away").rename(tmp_path / "drive")
+    assert agent.files() == set(SHOP)
+
+
+def test_an_exhausted_watch_limit_is_named_and_loses_no_edit(tmp_path, monkeypatch):
+    from codelode.daemon.workspace import inotify
+
+    def refuse(*arguments):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setenv("CODELODE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(inotify._Reader, "add_callback", refuse)
+    root, index, parsers = write(tmp_path / "project", SHOP), ProjectIndex(tmp_path / "index"), Parsers(1)
+    indexer = Indexer(Source(str(root), 10_000, {}), Ignores(), index, parsers, id)
+    indexer.start()
+    try:
+        for files in ({}, {"a/b/new.py": "x\n"}, {".gitignore": "a\n"}, {".gitignore": "b\n!b\n"}):
+            write(root, files)
+            assert not indexer.refresh(time.monotonic() + 60)
+            with index.reading() as reader:
+                assert bool(reader.file_at("a/b/new.py")) == (bool(files) and files.get(".gitignore") != "a\n")
+        assert "watch limit" in indexer.unreliable
+    finally:
+        indexer.close(), parsers.close(), index.database.close()
+
+
+def test_unreadable_folders_and_files_are_named_until_they_are_mended(user, tmp_path):
+    write(tmp_path, dict.fromkeys(["ok/a.py", "private/b.py", "shut.py"], "x = 1\n"))
+    (tmp_path / "private").chmod(0), (tmp_path / "shut.py").chmod(0)
+    agent = capped(user, as_ordinary_user=True).agent(tmp_path)
+    assert agent.skipped() == dict.fromkeys(["private", "shut.py"], "unreadable: Permission denied")
+    assert agent.files() == {"ok/a.py"}
+    (tmp_path / "private").chmod(0o700), (tmp_path / "shut.py").chmod(0o600)
+    assert (agent.files(), agent.skipped()) == ({"ok/a.py", "private/b.py", "shut.py"}, {})
+
+
+def test_a_project_stuck_in_git_harms_no_other(user, tmp_path):
+    stuck = commit(write(tmp_path / "stuck", {"a.py": "x = 1\n"}))
+    os.mkfifo(stuck / ".gitignore")
+    try:
+        assert user.agent(stuck).data("status")["state"] == "indexing"
+        clearing = subprocess.Popen([user.command, "clear"], cwd=stuck, env=user.environment)
+        assert user.agent(write(tmp_path / "fine", SHOP)).paths("apply_coupon")[0] == "shop/cart.py"
+        assert clearing.wait() == 0
+    finally:
+        pipe = os.open(stuck / ".gitignore", os.O_RDWR)
+        (stuck / ".gitignore").unlink()
+        os.close(pipe)
+
+
+def test_rewrites_under_constant_searches_leave_the_store_small(user, tmp_path):
+    agent = user.agent(write(tmp_path, modules(200)))
+    agent.wait()
+    user.run("daemon", "stop")
+    fresh, largest_log = index_of(user).stat().st_size, 0
+    for version in range(1, 26):
+        write(tmp_path, modules(200, version))
+        assert agent.search(rf"regex:\* {version} \+ 0$")["total"] == 200
+        largest_log = max(largest_log, Path(f"{index_of(user)}-wal").stat().st_size)
+    assert largest_log < 64 << 20
+    wait_until(lambda: sum(file.stat().st_size for file in index_of(user).parent.iterdir()) < 2 * fresh)
+
+
+def test_a_log_past_its_bound_is_emptied(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "MAX_LOG_BYTES", 1000)
+    index = ProjectIndex(tmp_path)
+    index.adopt_rules("a" * 5000)
+    assert Path(f"{index.database.path}-wal").stat().st_size == 0
+    index.database.close()
+
+
+def test_indexes_of_vanished_projects_go_after_a_day_or_on_request(user, tmp_path):
+    user.environment["CODELODE_IDLE_SECONDS"] = "1"
+    for name in ("gone", "kept"):
+        user.run("reindex", "--wait", "--ignore", "out/", cwd=write(tmp_path / name, {"a.py": "x = 1\n"}))
+    user.run("daemon", "stop")
+    shutil.rmtree(tmp_path / "gone")
+    user.run("daemon", "start")
+    marker = wait_until(lambda: next(user.home.glob("indexes/*/gone"), None))
+    user.run("daemon", "stop")
+    os.utime(marker, (0, 0))
+    user.run("daemon", "start")
+    wait_until(lambda: not marker.parent.exists())
+    assert [entry["state"] == "missing" for entry in user.data("list")["projects"]] == [True, False]
+    assert user.data("clear", "--missing") == {"cleared": [str(tmp_path / "gone")], "remaining": 1}
+
+
+def test_a_daemon_whose_state_was_deleted_makes_way(user, tmp_path):
+    user.environment["CODELODE_IDLE_SECONDS"] = "1"
+    agent = user.agent(write(tmp_path, SHOP))
+    agent.wait()
+    old = daemon_of(user)
+    shutil.rmtree(user.home)
+    new = daemon_of(user)
+    wait_until(lambda: not old.is_running() or old.status() == psutil.STATUS_ZOMBIE)
+    assert (agent.files(), daemon_of(user)) == (set(SHOP), new)
+
+
+def test_a_stale_lock_and_socket_get_no_process_signalled(user):
+    daemon_of(user).kill()
+    with subprocess.Popen(["sleep", "300"]) as bystander:
+        (user.home / "daemon.lock").write_text(str(bystander.pid))
+        user.run("daemon", "stop")
+        assert daemon_of(user).pid != bystander.pid
+        user.run("daemon", "stop")
+        assert bystander.poll() is None
+        bystander.kill()
+
+
+def test_a_shim_leaves_with_its_client(regular, shop):
+    agent = regular.agent(shop.root)
+    agent.send(id=99, method="tools/call", params={"name": "search", "arguments": {"query": QUESTION}})
+    agent.process.stdout.close(), agent.process.stdin.close()
+    assert agent.process.wait(60) in (0, 120, 141, -signal.SIGPIPE)
+    assert shop.paths("apply_coupon")[0] == "shop/cart.py"
+
+
+def test_reading_every_file_starts_no_work(user, tmp_path):
+    agent = user.agent(commit(write(tmp_path, SHOP)))
+    agent.wait()
+    user.run("daemon", "stop")
+    agent.wait()
+    for path in SHOP:
+        (tmp_path / path).read_bytes()
+    assert agent.wait()["vectors"]["computed"] == 0
+    assert not [p for p in daemon_of(user).children() if "codelode.daemon.indexing.worker" in p.cmdline()]
+
+
+def test_an_old_shim_carries_on_through_an_upgrade_and_starts_no_old_daemon(user, tmp_path):
+    old = write(tmp_path / "old", {"sitecustomize.py": "import codelode\ncodelode.__version__ = '0.0.1'\n"})
+    user.environment["PYTHONPATH"] = str(old)
+    agent = user.agent(write(tmp_path / "project", SHOP))
+    assert user.data("info")["version"] == "0.0.1"
+    del user.environment["PYTHONPATH"]
+    answers, done = [], threading.Event()
+
+    def keep_asking():
+        while not done.is_set():
+            answers.append(agent.paths("apply_coupon")[0])
+
+    (asker := threading.Thread(target=keep_asking)).start()
+    try:
+        info, before = user.data("info"), len(answers)
+        wait_until(lambda: len(answers) > before + 2 or not asker.is_alive())
+        assert asker.is_alive()
+    finally:
+        done.set(), asker.join()
+    assert (info["version"] != "0.0.1", user.data("info")["pid"], set(answers)) == (True, info["pid"], {"shop/cart.py"})
