@@ -5,10 +5,16 @@ from typing import Any, NamedTuple
 from codelode.contract.errors import Code, CodelodeError
 
 MODES = ("auto", "keyword", "semantic", "hybrid", "regex")
+VERBS = (
+    *("definition", "callers", "callees", "references", "inheritance-chain", "neighbors", "shortest-path", "outline"),
+    *("impact", "overview", "pagerank-top", "concept-cluster"),
+    *("paths-through", "reaching-definitions", "reachable-uses", "conditions-for"),
+)
 MAX_TEXT_CHARS, MAX_LIST_ITEMS = 50_000, 1000
 INSTRUCTIONS = (
     "codelode searches this project's code and sees every saved edit. Use `search` to find where or how something is "
-    "done, or where a name is defined, before listing or opening files; then `read` just the symbol you need."
+    "done, or where a name is defined, before listing or opening files; then `read` just the symbol you need. "
+    "`relate` gives every caller of a symbol, what a change may affect, and a map of the project."
 )
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array"}
 
@@ -21,6 +27,7 @@ class Parameter(NamedTuple):
     choices: tuple[str, ...] = ()
     bounds: tuple[int, int] | None = None
     required: bool = False
+    is_positional: bool = False  # On the command line it may also be given without its flag.
 
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": _JSON_TYPES[self.type]}
@@ -122,6 +129,24 @@ _TOOLS = (
             ),
             Parameter("context", int, "Extra lines each side.", 0, bounds=(0, 1000)),
             _MAX_TOKENS._replace(default=4000),
+            _FORMAT,
+        ),
+    ),
+    Tool(
+        "relate",
+        "Ask the code graph. Answers are counted; each result is resolved, or marked as a match by name only. "
+        "`impact` lists the callers and tests that a symbol, or else the uncommitted diff, may affect. `overview` maps "
+        "the project. The last four verbs trace flow inside one function, at PATH:LINE.",
+        (
+            Parameter("verb", str, "What to find.", choices=VERBS, required=True),
+            Parameter(
+                "symbol", str, "total, Cart.total, PATH:total or PATH:LINE; PATH for outline.", is_positional=True
+            ),
+            Parameter("to", str, "The other end, for shortest-path."),
+            Parameter("variable", str, "Follow only this variable."),
+            Parameter("hops", int, "How far neighbors and impact reach.", bounds=(1, 10)),
+            Parameter("limit", int, "Most results.", 50, bounds=(1, 100_000)),
+            _MAX_TOKENS,
             _FORMAT,
         ),
     ),

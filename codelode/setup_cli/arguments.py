@@ -58,8 +58,12 @@ def _add_project(parser: argparse.ArgumentParser, default: str | None) -> None:
 def _add(parser: argparse.ArgumentParser, parameter: Parameter) -> None:
     options: dict[str, Any] = {"help": parameter.help or "The form of the reply."}
     if parameter.required:
-        parser.add_argument(parameter.name, nargs="+", **options)
+        form: dict[str, Any] = {"nargs": 1, "choices": parameter.choices} if parameter.choices else {"nargs": "+"}
+        parser.add_argument(parameter.name, **form, **options)
         return
+    if parameter.is_positional:
+        parser.add_argument(parameter.name, nargs="?", default=argparse.SUPPRESS, **options)
+        options["help"] = argparse.SUPPRESS
     if parameter.type is bool:
         options |= (
             {"action": "store_true"} if parameter.default is False else {"action": argparse.BooleanOptionalAction}

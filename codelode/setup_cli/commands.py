@@ -11,6 +11,8 @@ from codelode.contract.tools import TOOLS, bad_argument
 from codelode.setup_cli.arguments import build_parser
 from codelode.setup_cli.client import Client
 
+_MAY_BE_PATHS = ("path", "target", "file_pattern", "symbol", "to")
+
 
 def run(argv: list[str]) -> int:
     parser = build_parser()
@@ -58,7 +60,7 @@ def _call_tool(arguments: argparse.Namespace) -> None:
     }
     tool.checked(given)
     client = Client(project := resolve_project(arguments.project))
-    given |= {name: _from_here(given[name], project) for name in ("path", "target", "file_pattern") if name in given}
+    given |= {name: _from_here(given[name], project) for name in _MAY_BE_PATHS if name in given}
     reply = client.call(tool.name, **given)
     if getattr(arguments, "wait", False):
         from codelode.setup_cli.progress import wait_for

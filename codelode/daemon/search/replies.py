@@ -41,14 +41,14 @@ def render(answer: Answer, style: str, max_tokens: int | None, whole: bool) -> s
         return reply(replace(answer, hits=[cut], notices=[*answer.notices, "cut to max_tokens"]))
 
     return (
-        _longest(first_hits, len(answer.hits) - 1, budget)
-        or _longest(first_lines, answer.hits[0].end_line - answer.hits[0].start_line, budget)
-        or _longest(first_characters, min(len(answer.hits[0].text), MAX_LINE_CHARS), budget)
+        longest(first_hits, len(answer.hits) - 1, budget)
+        or longest(first_lines, answer.hits[0].end_line - answer.hits[0].start_line, budget)
+        or longest(first_characters, min(len(answer.hits[0].text), MAX_LINE_CHARS), budget)
         or first_characters(0)
     )
 
 
-def _longest(reply: Callable[[int], str], most: int, budget: int) -> str:
+def longest(reply: Callable[[int], str], most: int, budget: int) -> str:
     """The reply for the largest count from 1 to `most` that fits, if any does."""
     low, high = 0, most
     while low < high:
