@@ -30,6 +30,7 @@ class Answer:
     notices: list[str] = field(default_factory=list)
     rarity: dict[str, float] = field(default_factory=dict)  # Of the query's terms, to choose the lines to show.
     is_partly_embedded: bool = False
+    is_expanded: bool = False
     total: int | None = None  # Where every match is counted.
 
 

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+import numpy as np
+
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.passages import passage
 from codelode.daemon.parsing.terms import terms
 from codelode.daemon.search.advice import LEADING, advice
+from codelode.daemon.search.expansion import KIN_WEIGHT, NAMED_ABOVE, Kinship, expand
 from codelode.daemon.search.features import FEATURES, describe
 from codelode.daemon.search.filters import allowed_files
 from codelode.daemon.search.grep import grep
@@ -37,6 +40,7 @@ class Request:
     language: str | None = None
     rerank: bool | None = None
     context: int | None = None
+    kinship: Kinship | None = None  # For `expand`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,9 @@ class Search:
         return self.answer
 
     def retrieve(self, query: Query, within: Within, origin: ChunkRow | None = None) -> Evidence:
+        return self._retrieval(query, within, origin).finish()
+
+    def _retrieval(self, query: Query, within: Within, origin: ChunkRow | None) -> Retrieval:
         mode, retrieval = self.request.mode, Retrieval(self.reader, query, within, self.limit)
         # The model runs in its own process while the keywords are looked up.
         is_vector_due = mode in ("semantic", "hybrid") or (mode == "auto" and not query.is_identifier)
@@ -84,17 +91,26 @@ class Search:
                 retrieval.by_vector(coming.result(STAGE_LIMIT_S)[0])
         except (TimeoutError, ModelGoneError):
             retrieval.evidence.dropped.append("semantic")
-        return retrieval.finish()
+        return retrieval
 
     def _rank(self, origin: ChunkRow | None, within: Within) -> None:
         query = analyse(origin.text if origin else self.request.query)
-        evidence = self.retrieve(query, within, origin)
+        retrieval = self._retrieval(query, within, origin)
+        evidence = retrieval.finish()
         if origin:
             evidence.chunks = {i: chunk for i, chunk in evidence.chunks.items() if not _is_beside(chunk, origin)}
-        chunks, features = list(evidence.chunks.values()), describe(query, evidence)
+        features = describe(query, evidence)
         is_semantic = self.request.mode == "semantic" and evidence.cosines
         lane = "semantic" if is_semantic else "similar" if origin else lane_of(query, evidence)
         scores = score(lane, query, list(evidence.chunks), features)
+        kin: Array = np.zeros(len(features), np.float32)
+        if self.request.kinship and lane == "hybrid":
+            kin = expand(retrieval, scores, self.request.kinship)
+            features = describe(query, evidence)
+            scores = score(lane, query, list(evidence.chunks), features)
+            scores.final[:] += KIN_WEIGHT * kin
+            self.answer.is_expanded = True
+        chunks = list(evidence.chunks.values())
         if self.request.rerank:
             self._rerank(query, evidence, chunks, scores.final)
         order = best_first(scores.final)
@@ -105,7 +121,7 @@ class Search:
         if not origin:
             self.answer.notices += advice(self.reader, query, evidence, features[order[:LEADING]])
         self._collect(
-            (_hit(evidence, chunks[p], features[p], float(scores.final[p])), scores.in_file[p]) for p in order
+            (_hit(evidence, chunks[p], features[p], float(scores.final[p]), kin[p]), scores.in_file[p]) for p in order
         )
 
     def _collect(self, ranked: Iterator[tuple[Hit, float]]) -> None:
@@ -189,7 +205,7 @@ class Search:
         self.answer.hits = widened
 
 
-def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float) -> Hit:
+def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float, kin: float) -> Hit:
     value = dict(zip(FEATURES, row.tolist(), strict=True))
     reasons = {
         "definition": value["defines"] > 0 and not evidence.is_unknown_name,
@@ -197,6 +213,7 @@ def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float) -> Hit:
         "keywords": value["coverage"] > 0 and not value["defines"],
         "path": value["file_is_named"] or value["stem_in_query"] == 1,
         "meaning": value["cosine"] > 0,
+        "akin to other hits": kin > NAMED_ABOVE,
     }
     why = ", ".join(reason for reason, holds in reasons.items() if holds) or ("meaning" if evidence.cosines else "path")
     file = evidence.files[file_of(chunk.id)]

@@ -51,7 +51,10 @@ class Evidence:
 
 
 class Retrieval:
-    """One query's candidates. Call any of the `by_` methods, keywords before vectors, and then `finish`."""
+    """One query's candidates. Call any of the `by_` methods, keywords before vectors, and then `finish`.
+
+    `by_paths` may follow that, with a second `finish`.
+    """
 
     def __init__(self, reader: Reader, query: Query, within: Within, limit: int) -> None:
         self.reader, self.query, self.within, self.limit = reader, query, within, limit
@@ -61,6 +64,7 @@ class Retrieval:
         self._vector: NDArray[np.float32] | None = None
         self._terms: list[str] = []
         self._all_scores: dict[int, float] = {}  # Asking again for a few more would cost as much as the first time.
+        self._file_scores: dict[int, FileScores] = {}
 
     def by_keywords(self) -> None:
         evidence, total = self.evidence, self.reader.totals.files
@@ -74,8 +78,8 @@ class Retrieval:
             self._all_scores = self.reader.best_chunks(self._terms, self.within, FETCHED_SCORES + self.limit)
             evidence.keyword_scores = dict(islice(self._all_scores.items(), SCORED_CHUNKS + self.limit))
             self._take(evidence.keyword_scores, BY_KEYWORD)
-            evidence.file_scores = self.reader.best_files(self._terms, self.within, FETCHED_SCORES)
-            self._promising_files.update(islice(evidence.file_scores, BY_FILE))
+            self._file_scores = self.reader.best_files(self._terms, self.within, FETCHED_SCORES)
+            self._promising_files.update(islice(self._file_scores, BY_FILE))
             for name in self.query.file_names:
                 found = self.reader.files(self.reader.best_files([terms(name)], self.within, 200)).values()
                 self._promising_files.update([file.id for file in found if names_file(name, file.path)][:BY_FILE])
@@ -114,6 +118,16 @@ class Retrieval:
             self._take(chunks, BY_VECTOR)
             self._promising_files.update(map(file_of, cards[: max(BY_CARD, self.limit - len(chunks))]))
 
+    def by_paths(self, paths: Iterable[str], count: int) -> None:
+        """The first `count` of these files that the filters allow."""
+        with self._stage("expansion"):
+            allowed = None if self.within is None else set(self.within)
+            found = (file.id for file in map(self.reader.file_at, paths) if file)
+            files = list(islice((i for i in found if allowed is None or i in allowed), count))
+            if files and self._vector is not None:
+                self._closest(self.reader.nearest(self._vector, files, SHORTLIST, cards=False))
+            self._promising_files.update(files)
+
     def _symbols_named(self, names: dict[str, Name]) -> list[SymbolRow]:
         """An ordinary word that names hundreds of symbols says nothing, and only some of them are read."""
         code, words = ({key for key, name in names.items() if name.is_code == wanted} for wanted in (True, False))
@@ -144,7 +158,7 @@ class Retrieval:
         self.fetch()
         evidence.chunks = dict(sorted(evidence.chunks.items()))
         evidence.files = self.reader.files(set(map(file_of, self._candidates)))
-        evidence.file_scores = {i: evidence.file_scores[i] for i in evidence.files if i in evidence.file_scores}
+        evidence.file_scores = {i: self._file_scores[i] for i in evidence.files if i in self._file_scores}
         if self._vector is not None:
             self._closest([i for i in (*evidence.chunks, *map(card_of, evidence.files)) if i not in evidence.cosines])
         return evidence
