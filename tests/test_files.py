@@ -32,6 +32,7 @@ def test_inside_git_the_files_are_gits_own_listing(open_project, tmp_path):
     agent = open_project({"untracked.py": "x = 1\n"})
     assert agent.files() == set(git(tmp_path, "ls-files", "-zco", "--exclude-standard").split("\0")[:-1])
     assert agent.files() == LISTED | {"debug.log", "untracked.py"}
+    agent.text("reindex", full=True), agent.wait()
     assert git(tmp_path, "status", "--porcelain", "--ignored=no") == "A  debug.log\n?? untracked.py\n"
 
 
@@ -128,12 +129,25 @@ def test_reindex_remembers_patterns_and_extensions(user, tmp_path):
 def test_a_file_gives_the_same_hit_however_it_was_saved(open_project):
     text = "import os\n\x0c\n\ndef größe_prüfen():\n    return 'déjà vu'\n"
     saved = {f"{codec}.py": text.encode(codec) for codec in ("utf-8", "utf-8-sig", "utf-16", "latin-1")}
-    agent = open_project({**saved, "crlf.py": text.replace("\n", "\r\n")})
+    saved |= {"crlf.py": text.replace("\n", "\r\n"), "cr.py": text.replace("\n", "\r")}
+    agent = open_project(saved | {"mixed.py": text.replace("\n", "\r\n", 2), "unended.py": text.rstrip()})
     hits = agent.search("größe_prüfen", limit=10)["results"]
-    assert len(hits) == 5
+    assert len(hits) == 8
     assert len({(hit["start_line"], hit["end_line"], hit["name"], hit["snippet"]) for hit in hits}) == 1
     assert (hits[0]["end_line"], hits[0]["name"]) == (5, "größe_prüfen")
-    assert len(agent.paths("deja", mode="keyword")) == 5
+    assert len(agent.paths("deja", mode="keyword", limit=10)) == 8
+    write(agent.root, {"utf-8.py": "bar = '\r'\nedited = 1\n"})
+    assert agent.search("regex:edited")["results"][0]["start_line"] == 2
+
+
+def test_names_do_not_depend_on_the_locale_of_the_first_client(user, tmp_path):
+    root = write(tmp_path / "prøj", {"café/a.py": "def fine(): pass\n"})
+    first = user.environment
+    user.environment = first | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert user.agent(root).paths("fine") == ["café/a.py"]
+    user.environment = first
+    assert user.agent(root).paths("fine") == ["café/a.py"]
+    assert [entry["path"] for entry in user.data("list")["projects"]] == [str(root)]
 
 
 def test_awkward_files_stop_nothing(open_project):
@@ -152,7 +166,7 @@ def test_awkward_files_stop_nothing(open_project):
     assert len(reply) < 400
 
 
-def test_no_link_or_path_leads_out_of_the_project(open_project, tmp_path):
+def test_no_link_or_path_leads_out_of_the_project(regular, open_project, tmp_path):
     write(tmp_path, {"outside/cfg.py": "marker = 1\n"})
     root = commit(write(tmp_path / "project", {"src/cfg.py": "x = 1\n", "b.py": "x = 1\n", ".env": "marker\n"}))
     agent = open_project(root=root)
@@ -165,14 +179,27 @@ def test_no_link_or_path_leads_out_of_the_project(open_project, tmp_path):
     for target in ("../outside/cfg.py", f"{tmp_path}/outside/cfg.py:1-2", "src/cfg.py", "b.py", ".env", ".git/config"):
         with pytest.raises(ToolError, match=r"no indexed file|not indexed"):
             agent.text("read", target=target)
+    stored = b"".join(file.read_bytes() for file in Path(regular.data("info", cwd=root)["index"]).iterdir())
+    assert (b"b.py" in stored, b"marker" in stored) == (True, False)
 
 
 def test_a_repository_cannot_have_its_programs_run(open_project, tmp_path):
     trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
     root = commit(write(tmp_path / "project", {"json.py": trap, "codelode/__init__.py": trap}))
-    git(root, "config", "core.fsmonitor", f"touch {tmp_path / 'ran'}; true")
+    command = f"touch {tmp_path / 'ran'}; true"
+    for setting in ("core.fsmonitor", "core.pager", "filter.ours.clean", "diff.external"):
+        git(root, "config", setting, command)
+    for hook in ("post-index-change", "reference-transaction", "fsmonitor-watchman"):
+        (write(root / ".git/hooks", {hook: f"#!/bin/sh\n{command}\n"}) / hook).chmod(0o700)
+    write(root, {".git/info/attributes": "* filter=ours\n", "json.py": trap * 2})
     assert open_project(root=root).files() == {"json.py", "codelode/__init__.py"}
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_repository_has_no_settings(user, tmp_path):
+    places = ("settings.toml", ".codelode/settings.toml", ".config/codelode/settings.toml")
+    agent = user.agent(commit(write(tmp_path, dict.fromkeys(places, "max_file_bytes = 1\n"))))
+    assert agent.files() == set(places)
 
 
 def test_credentials_are_masked_in_replies_and_on_disk(user, tmp_path):

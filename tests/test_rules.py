@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 from conftest import ToolError, commit, git, write
 
-from codelode.daemon.workspace.rules import Ignores
+from codelode.daemon.workspace.rules import Ignores, Rules
 from codelode.daemon.workspace.tree import Tree
 
 X = "x = 1\n"
@@ -56,8 +56,20 @@ def test_other_ignore_files_only_leave_out(listed, name, encoding):
     assert listed({name: "*.py\r\n!b.py\r\n!*.log\r\n".encode(encoding)}) == "src/b.py"
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"a\rb\r", "a CR alone"), ("a\n".encode("utf-16"), "UTF-16"), (b"\xef\xbb\xbfa\r\nb\r\n", ""), (b"a\r", "")],
+)
+def test_a_gitignore_that_git_misreads_is_named(tmp_path, content, cause):
+    rules = Rules(str(write(tmp_path, {".gitignore": content})), Ignores())
+    rules.load("", [".gitignore"])
+    assert cause in rules.warnings[".gitignore"] if cause else rules.warnings == {}
+
+
 def test_the_stronger_list_decides(listed):
-    assert listed({".aiignore": "*.py", "src/.aiignore": "!b.py"}) == "src/b.py"
+    assert listed({"../home/ignore": "*.py"}, setting=["!a.py"]) == "a.py"
+    assert listed({".cursorignore": "!b.py"}, setting=["*.py"]) == "src/b.py"
+    assert listed({".cursorignore": "", ".aiignore": "*.py", "src/.aiignore": "!b.py"}) == "src/b.py"
     assert listed({".codelodeignore": "!a.py\n!gen/api.py"}, setting=["a.py"]) == "a.py gen/api.py src/b.py"
     assert listed({}, remembered=["gen/", "/a.py"]) == "src/b.py"
 

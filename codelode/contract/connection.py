@@ -25,6 +25,7 @@ SUCCESSION_S = 10  # How long older daemons hold back once a newer client has be
 
 def connect(project: str, *, admin: bool = False) -> socket.socket:
     """`admin` opens the tools that are for the command line only."""
+    project = os.fsencode(project).decode(errors="surrogateescape")  # As the daemon spells it, whatever our locale.
     for _ in range(MAX_STARTS):  # A daemon that is shutting down accepts and then hangs up.
         connection = dial() or _start_daemon()
         greeting = greet(connection, {"project": project, "admin": admin, "variables": setting_variables()})

@@ -20,6 +20,8 @@ SYSTEMD_DESCRIPTOR = 3
 
 
 def main() -> int:
+    if sys.getfilesystemencoding() != "utf-8":  # File names must not depend on the locale of whoever came first.
+        os.execve(sys.executable, paths.module_command("codelode.daemon"), {**os.environ, "PYTHONUTF8": "1"})
     os.umask(0o077)
     if home := paths.custom_home():
         os.environ["CODELODE_HOME"] = home

@@ -156,6 +156,7 @@ class Rules:
         problems = {
             "has NUL bytes, as in UTF-16, so git misreads it; save it as UTF-8": "\0" in text,
             "is not valid UTF-8": text != data.decode(errors="replace"),
+            "has lines that end in a CR alone, which git runs together": "\r" in text.replace("\r\n", "").rstrip(),
             "has an unclosed [, and git does not use that line": any(map(has_unclosed_bracket, text.splitlines())),
         }
         self._warn(path, [problem for problem, holds in problems.items() if holds])
