@@ -1,7 +1,7 @@
 """The order in which vectors are made, and the progress that is shown meanwhile."""
 
 import numpy as np
-from conftest import SHOP, wait_until
+from conftest import SHOP, wait_until, write
 
 from codelode.daemon.indexing.worker import Job, examine
 from codelode.daemon.store.batch import Embedded
@@ -25,6 +25,39 @@ def test_cards_come_first_then_source_then_tests_and_another_model_starts_over(t
         index.adopt_model(model)
         with index.reading() as reader:
             assert (reader.totals.embedded, reader.totals.waiting) == counts
+    index.database.close()
+
+
+def embed_all(index, vector_of):
+    with index.reading() as reader:
+        waiting = reader.unembedded(-1)
+    index.store_vectors([Embedded(c.id, c.key, vector_of(path).astype(np.float16)) for c, path in waiting])
+
+
+def test_a_model_of_another_dimension_meets_no_old_vector(tmp_path):
+    index, source = ProjectIndex(tmp_path / "index"), Source(str(write(tmp_path, SHOP)), 10_000, {})
+    index.apply([examine(source, Job(path, "")) for path in SHOP])
+    for model, dimensions in (("wide", 200), ("narrow", 8), ("also narrow", 8), ("wider", 300)):
+        index.adopt_model(model)
+        with index.reading() as reader:
+            assert reader.nearest(np.ones(dimensions), None, 100, cards=False) == []
+        embed_all(index, lambda path, size=dimensions: np.ones(size))
+        with index.reading() as reader:
+            ids, values = reader.vectors(reader.nearest(np.ones(dimensions), None, 100, cards=False))
+            assert (len(ids), len(values)) == (reader.totals.chunks, dimensions * reader.totals.chunks)
+    index.database.close()
+
+
+def test_a_filter_reaches_a_far_vector_behind_thousands_of_near_ones(tmp_path):
+    crowd = "".join(f"def retry_{n}():\n    return again({n})\n" for n in range(5000))
+    source = Source(str(write(tmp_path, {"big.py": crowd, "small.py": "def anew():\n    pass\n"})), 10**6, {})
+    index, query = ProjectIndex(tmp_path / "index"), np.ones(64)
+    index.apply([examine(source, Job(path, "")) for path in ("big.py", "small.py")])
+    embed_all(index, lambda path: query if path == "big.py" else -query)
+    with index.reading() as reader:
+        small = reader.file_at("small.py").id
+        assert reader.totals.embedded > 5000
+        assert reader.nearest(query, [small], 3, cards=False) == [chunk.id for chunk in reader.chunks_of(small)]
     index.database.close()
 
 

@@ -37,10 +37,10 @@ class Shortlists:
 
     def nearest(self, vector: NDArray[Any], within: Collection[int] | None, limit: int, *, cards: bool) -> list[int]:
         """By Hamming distance, in no order. Ties with the last are taken too, so that the order of arrival is moot."""
-        if not self._centre:
+        shortlist = self._cards if cards else self._chunks
+        if not (self._centre and shortlist):  # Without vectors, the centre may be an earlier model's.
             return []
-        words = sign_bits(vector, self._centre).view(np.uint64)
-        return (self._cards if cards else self._chunks).nearest(words, within, limit)
+        return shortlist.nearest(sign_bits(vector, self._centre).view(np.uint64), within, limit)
 
 
 class _Shortlist:
@@ -48,6 +48,9 @@ class _Shortlist:
         self._ids = np.empty(0, np.int64)
         self._words = np.empty((0, 0), np.uint64)  # A column for each id.
         self._size, self._lock = 0, threading.Lock()
+
+    def __len__(self) -> int:
+        return self._size
 
     def add(self, signs: Signs) -> None:
         if not signs:
