@@ -12,6 +12,8 @@ import pytest
 from codelode.contract import paths
 from codelode.models.catalog import EMBEDDER, RERANKER
 
+# The tests start Python hundreds of times, and compiling the daemon's imports doubles the time that a start takes.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("codelode"))
 SHOP = {
@@ -161,7 +163,8 @@ class Agent:
         return wait_until(lambda: (status := self.data("status"))["state"] in (states or ["ready"]) and status)
 
     def close(self):
-        self.process.communicate(timeout=30)
+        """Returns what the shim wrote that was not read."""
+        return self.process.communicate(timeout=30)[0]
 
 
 class User:
@@ -192,10 +195,13 @@ class User:
         self.agents.append(Agent(self, project))
         return self.agents[-1]
 
-    def leave(self):
+    def dismiss_agents(self):
         for agent in self.agents:
             if agent.process.returncode is None:
                 agent.close()
+
+    def leave(self):
+        self.dismiss_agents()
         self.run("daemon", "stop", check=False)
 
 

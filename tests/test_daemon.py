@@ -100,6 +100,7 @@ def test_a_parser_that_dies_is_replaced_and_the_file_keeps_its_text(tmp_path, mo
 def test_a_long_home_gets_a_short_socket(tmp_path, models):
     user = User(tmp_path / ("long" * 40))
     try:
+        assert user.agent(write(tmp_path / ("wide" * 40), SHOP)).paths("apply_coupon")[0] == "shop/cart.py"
         assert len(user.data("info")["socket"]) < 100
     finally:
         user.leave()
@@ -186,6 +187,24 @@ def test_keywords_answer_while_the_model_downloads_and_when_it_cannot_be_had(use
     assert reply["results"][0]["name"] == "Cart.apply_coupon"
     assert "unavailable" in reply["notices"][0]
     assert "cannot be had" in user.run("doctor", cwd=tmp_path, check=False).stdout
+
+
+def test_a_cold_start_needs_no_network_nor_pythons_sqlite_and_writes_only_json_rpc(user, hub, tmp_path):
+    """`Agent` fails on any line that is not the answer to its request."""
+    user.environment |= {name: os.environ.get(name, "") for name in ("HOME", "XDG_CACHE_HOME")}  # The model is cached.
+    without = write(tmp_path / "site", {"sitecustomize.py": "import sys\nsys.modules['_sqlite3'] = None\n"})
+    user.environment |= {"PYTHONPATH": str(without), "PYTHONWARNINGS": "always"}
+    agent = user.agent(write(tmp_path / "project", SHOP))
+    assert agent.wait("ready", "error")["error"] is None
+    assert agent.paths(QUESTION)[0] == "shop/network.py"
+    assert (agent.close(), hub[1]) == (b"", [])
+
+
+def test_a_shim_in_the_home_directory_starts_no_scan(user, tmp_path):
+    user.environment["HOME"] = str(write(tmp_path, {"one/a.py": "x = 1\n", "two/b.py": "x = 1\n"}))
+    with pytest.raises(ToolError, match=r"home directory.*--project"):
+        user.agent(tmp_path).text("search", query="x")
+    assert user.data("list")["projects"] == []
 
 
 def test_no_library_leaves_telemetry_behind(user, tmp_path):

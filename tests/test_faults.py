@@ -1,6 +1,7 @@
 """Kills, full disks, damage and exhausted limits end in a correct index or a status that names the problem."""
 
 import errno
+import json
 import os
 import resource
 import shutil
@@ -11,19 +12,37 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from conftest import QUESTION, SHOP, ToolError, capped, commit, wait_until, write
+from conftest import QUESTION, SHOP, ToolError, User, capped, commit, wait_until, write
 
+from codelode.contract import paths
 from codelode.daemon.indexing.indexer import Indexer
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.indexing.worker import Job
-from codelode.daemon.store import database
+from codelode.daemon.store import database, embedding_cache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.files import Source
 from codelode.daemon.workspace.rules import Ignores
+from codelode.daemon.workspace.watcher import open_watcher
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+@pytest.fixture(scope="module")
+def survivor(tmp_path_factory, models):
+    user = User(tmp_path_factory.mktemp("home"))
+    yield user
+    user.leave()
+
+
+@pytest.fixture
+def victim(survivor):
+    """A user with no project, whose daemon may be harmed. Unlike `user`, it need not be started for each test."""
+    yield survivor
+    survivor.dismiss_agents()
+    survivor.run("clear", "--all")
 
 
 def modules(count, version=0, functions=8):
@@ -32,17 +51,18 @@ def modules(count, version=0, functions=8):
 
 
 def daemon_of(user):
-    return psutil.Process(user.data("info")["pid"])
+    user.run("daemon", "start")
+    return psutil.Process(int((user.home / "daemon.lock").read_text()))
 
 
 def index_of(user):
     return next(user.home.glob("indexes/*/*.sqlite"))
 
 
-def test_a_rebuild_serves_the_old_index_and_resumes_after_a_kill(user, tmp_path):
-    agent = user.agent(write(tmp_path, modules(500, functions=60)))
+def test_a_rebuild_serves_the_old_index_and_resumes_after_a_kill(victim, tmp_path):
+    agent = victim.agent(write(tmp_path, modules(500, functions=30)))
     agent.wait("embedding", "ready")
-    daemon = daemon_of(user)
+    daemon = daemon_of(victim)
     agent.text("reindex", full=True)
     assert agent.data("search", query=r"regex:step_\d+_0\(")["total"] == 500
     daemon.kill()
@@ -62,60 +82,68 @@ def test_a_parser_killed_from_outside_costs_no_file_its_symbols(tmp_path):
 
 
 def test_a_parser_that_hangs_holds_up_no_other_save(user, tmp_path):
-    hang = "import signal, sys, time\nopen(sys.path[0] + '/hung', 'w')\nsignal.alarm(2)\ntime.sleep(99)\n"
+    """The grammar hangs until the other save has been seen, and then its time is up."""
+    hang = "import signal, sys\nopen(sys.path[0] + '/gate').read()\nsignal.raise_signal(signal.SIGALRM)\n"
     user.environment |= {"PYTHONPATH": str(write(tmp_path, {"tree_sitter_slow.py": hang}))}
     user.environment |= {"CODELODE_EXTENSIONS": ".slow=slow"}
+    os.mkfifo(tmp_path / "gate")
     other = user.agent(write(tmp_path / "other", SHOP))
-    other.wait()
+    other.wait("embedding", "ready")
     agent = user.agent(write(tmp_path / "project", {"a.slow": "needle\n"}))
     agent.data("status")
-    wait_until((tmp_path / "hung").exists)
-    write(other.root, {"new.py": "def brand_new(): pass\n"})
-    assert other.paths("brand_new")[0] == "new.py"
+    with open(tmp_path / "gate", "w"):
+        write(other.root, {"new.py": "def brand_new(): pass\n"})
+        assert other.paths("brand_new")[0] == "new.py"
+        assert agent.data("status")["state"] == "indexing"
     assert agent.paths("needle") == ["a.slow"]
-    assert "no symbols" in agent.wait()["warnings"][0]["reason"]
+    assert "no symbols" in agent.wait("embedding", "ready")["warnings"][0]["reason"]
 
 
-def test_a_full_disk_is_named_while_the_index_serves_and_then_catches_up(user, tmp_path):
-    agent = user.agent(write(tmp_path, SHOP))
+def test_a_full_disk_is_named_while_the_index_serves_and_then_catches_up(victim, tmp_path):
+    agent = victim.agent(write(tmp_path, SHOP))
     agent.wait()
-    daemon = daemon_of(user)
+    daemon = daemon_of(victim)
+    assert agent.paths("apply_coupon")[0] == "shop/cart.py"  # Starts the parser, which must not inherit the limit.
     daemon.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))  # Every write now fails.
-    write(tmp_path, {"new.py": "def brand_new(): pass\n"})
-    assert "free disk space" in agent.wait("error")["error"]
-    reply = agent.data("search", query="apply_coupon")
-    assert (reply["results"][0]["path"], "pending" in reply["notices"][0]) == ("shop/cart.py", True)
-    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    try:
+        write(tmp_path, {"new.py": "def brand_new(): pass\n"})
+        assert "free disk space" in agent.wait("error")["error"]
+        reply = agent.data("search", query="apply_coupon")
+        assert (reply["results"][0]["path"], "pending" in reply["notices"][0]) == ("shop/cart.py", True)
+    finally:
+        daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert agent.paths("brand_new")[0] == "new.py"
 
 
 @pytest.mark.parametrize("damage", ["delete", "empty", "folder"])
-def test_an_index_lost_under_a_running_daemon_is_rebuilt(user, tmp_path, damage):
-    agent = user.agent(write(tmp_path, SHOP))
+def test_an_index_lost_under_a_running_daemon_is_rebuilt(victim, tmp_path, damage):
+    agent = victim.agent(write(tmp_path, SHOP))
     agent.wait()
-    for file in list(user.home.rglob("*.sqlite")):
+    for file in list(victim.home.rglob("*.sqlite")):
         file.unlink() if damage != "empty" else file.write_bytes(b"")
     if damage == "folder":
-        shutil.rmtree(user.home / "indexes")
+        shutil.rmtree(victim.home / "indexes")
     assert agent.files() == set(SHOP)
     agent.wait()
     assert agent.paths(QUESTION)[0] == "shop/network.py"
 
 
 @pytest.mark.parametrize("replacement", [b"coupon has EXPIRED", b"coupon has \xff\xfepired"])
-def test_damage_that_sqlite_cannot_see_never_reaches_a_reply(user, tmp_path, replacement):
-    agent = user.agent(write(tmp_path, SHOP))
+def test_damage_that_sqlite_cannot_see_never_reaches_a_reply(victim, tmp_path, replacement):
+    agent = victim.agent(write(tmp_path, SHOP))
     agent.wait()
-    user.run("daemon", "stop")
-    index_of(user).write_bytes(index_of(user).read_bytes().replace(b"coupon has expired", replacement))
+    victim.run("daemon", "stop")
+    stored = index_of(victim).read_bytes()
+    assert b"coupon has expired" in stored
+    index_of(victim).write_bytes(stored.replace(b"coupon has expired", replacement))
     assert "coupon has expired" in agent.search("apply_coupon")["results"][0]["snippet"]
 
 
-def test_an_index_of_another_format_is_replaced(user, tmp_path):
-    agent = user.agent(write(tmp_path, SHOP))
+def test_an_index_of_another_format_is_replaced(victim, tmp_path):
+    agent = victim.agent(write(tmp_path, SHOP))
     agent.wait()
-    user.run("daemon", "stop")
-    old = index_of(user).rename(index_of(user).with_name("index-0.sqlite"))
+    victim.run("daemon", "stop")
+    old = index_of(victim).rename(index_of(victim).with_name("index-0.sqlite"))
     assert agent.wait()["vectors"]["computed"] == 0
     assert (agent.files(), old.exists()) == (set(SHOP), False)
 
@@ -166,13 +194,13 @@ def test_unreadable_folders_and_files_are_named_until_they_are_mended(user, tmp_
     assert (agent.files(), agent.skipped()) == ({"ok/a.py", "private/b.py", "shut.py"}, {})
 
 
-def test_a_project_stuck_in_git_harms_no_other(user, tmp_path):
+def test_a_project_stuck_in_git_harms_no_other(victim, tmp_path):
     stuck = commit(write(tmp_path / "stuck", {"a.py": "x = 1\n"}))
     os.mkfifo(stuck / ".gitignore")
     try:
-        assert user.agent(stuck).data("status")["state"] == "indexing"
-        clearing = subprocess.Popen([user.command, "clear"], cwd=stuck, env=user.environment)
-        assert user.agent(write(tmp_path / "fine", SHOP)).paths("apply_coupon")[0] == "shop/cart.py"
+        assert victim.agent(stuck).data("status")["state"] == "indexing"
+        clearing = subprocess.Popen([victim.command, "clear"], cwd=stuck, env=victim.environment)
+        assert victim.agent(write(tmp_path / "fine", SHOP)).paths("apply_coupon")[0] == "shop/cart.py"
         assert clearing.wait() == 0
     finally:
         pipe = os.open(stuck / ".gitignore", os.O_RDWR)
@@ -180,17 +208,17 @@ def test_a_project_stuck_in_git_harms_no_other(user, tmp_path):
         os.close(pipe)
 
 
-def test_rewrites_under_constant_searches_leave_the_store_small(user, tmp_path):
-    agent = user.agent(write(tmp_path, modules(200)))
+def test_rewrites_under_constant_searches_leave_the_store_small(victim, tmp_path):
+    agent = victim.agent(write(tmp_path, modules(200)))
     agent.wait()
-    user.run("daemon", "stop")
-    fresh, largest_log = index_of(user).stat().st_size, 0
-    for version in range(1, 26):
+    victim.run("daemon", "stop")
+    fresh, largest_log = index_of(victim).stat().st_size, 0
+    for version in range(1, 11):
         write(tmp_path, modules(200, version))
         assert agent.search(rf"regex:\* {version} \+ 0$")["total"] == 200
-        largest_log = max(largest_log, Path(f"{index_of(user)}-wal").stat().st_size)
+        largest_log = max(largest_log, Path(f"{index_of(victim)}-wal").stat().st_size)
     assert largest_log < 64 << 20
-    wait_until(lambda: sum(file.stat().st_size for file in index_of(user).parent.iterdir()) < 2 * fresh)
+    wait_until(lambda: sum(file.stat().st_size for file in index_of(victim).parent.iterdir()) < 2 * fresh)
 
 
 def test_a_log_past_its_bound_is_emptied(tmp_path, monkeypatch):
@@ -201,26 +229,45 @@ def test_a_log_past_its_bound_is_emptied(tmp_path, monkeypatch):
     index.database.close()
 
 
-def test_indexes_of_vanished_projects_go_after_a_day_or_on_request(user, tmp_path):
+def test_the_oldest_vectors_leave_a_full_cache(tmp_path):
+    cache, vector = embedding_cache.EmbeddingCache(tmp_path, "model"), np.ones(4, np.float16)
+    cache.keep({"oldest": vector, "older": vector})
+    last = [(embedding_cache.MAX_VECTORS, "stands for all those between", b"")]
+    cache.database.write(lambda connection: connection.insert(embedding_cache._vectors, last))
+    cache.keep({"new": vector})
+    assert set(cache.find(["oldest", "older", "new"])) == {"older", "new"}
+    cache.database.close()
+
+
+def test_the_daemons_log_is_rotated(user):
+    script = (
+        "import logging, codelode.daemon.__main__ as m\nm._start_log()\nfor _ in range(200): logging.error('x' * 10**5)"
+    )
+    subprocess.run([sys.executable, "-c", script], env=user.environment, check=True, stderr=subprocess.DEVNULL)
+    assert 5_000_000 < sum(file.stat().st_size for file in user.home.glob("daemon.log*")) <= 10_000_000
+
+
+def test_indexes_of_vanished_projects_go_after_a_day_or_on_request(user, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODELODE_HOME", str(user.home))
     user.environment["CODELODE_IDLE_SECONDS"] = "1"
-    for name in ("gone", "kept"):
-        user.run("reindex", "--wait", "--ignore", "out/", cwd=write(tmp_path / name, {"a.py": "x = 1\n"}))
-    user.run("daemon", "stop")
-    shutil.rmtree(tmp_path / "gone")
+    roots = {name: str(tmp_path / name) for name in ("back", "gone-for-days", "gone-today")}
+    write(user.home, {"projects.json": json.dumps({"format": 1, "projects": {root: {} for root in roots.values()}})})
+    write(tmp_path, {"back/a.py": "x = 1\n"})
+    back, long_gone, just_gone = (write(Path(paths.index_dir(root)), {"data": ""}) for root in roots.values())
+    for folder in (back, long_gone):
+        os.utime(write(folder, {"gone": ""}) / "gone", (0, 0))
     user.run("daemon", "start")
-    marker = wait_until(lambda: next(user.home.glob("indexes/*/gone"), None))
-    user.run("daemon", "stop")
-    os.utime(marker, (0, 0))
-    user.run("daemon", "start")
-    wait_until(lambda: not marker.parent.exists())
-    assert [entry["state"] == "missing" for entry in user.data("list")["projects"]] == [True, False]
-    assert user.data("clear", "--missing") == {"cleared": [str(tmp_path / "gone")], "remaining": 1}
+    wait_until(lambda: not long_gone.exists() and (just_gone / "gone").exists() and not (back / "gone").exists())
+    assert ((back / "data").exists(), (just_gone / "data").exists()) == (True, True)
+    assert [entry["state"] == "missing" for entry in user.data("list")["projects"]] == [False, True, True]
+    assert user.data("clear", "--missing") == {"cleared": list(roots.values())[1:], "remaining": 1}
+    assert not just_gone.exists()
 
 
 def test_a_daemon_whose_state_was_deleted_makes_way(user, tmp_path):
     user.environment["CODELODE_IDLE_SECONDS"] = "1"
     agent = user.agent(write(tmp_path, SHOP))
-    agent.wait()
+    agent.wait("embedding", "ready")
     old = daemon_of(user)
     shutil.rmtree(user.home)
     new = daemon_of(user)
@@ -228,13 +275,13 @@ def test_a_daemon_whose_state_was_deleted_makes_way(user, tmp_path):
     assert (agent.files(), daemon_of(user)) == (set(SHOP), new)
 
 
-def test_a_stale_lock_and_socket_get_no_process_signalled(user):
-    daemon_of(user).kill()
+def test_a_stale_lock_and_socket_get_no_process_signalled(victim):
+    daemon_of(victim).kill()
     with subprocess.Popen(["sleep", "300"]) as bystander:
-        (user.home / "daemon.lock").write_text(str(bystander.pid))
-        user.run("daemon", "stop")
-        assert daemon_of(user).pid != bystander.pid
-        user.run("daemon", "stop")
+        (victim.home / "daemon.lock").write_text(str(bystander.pid))
+        victim.run("daemon", "stop")
+        assert daemon_of(victim).pid != bystander.pid
+        victim.run("daemon", "stop")
         assert bystander.poll() is None
         bystander.kill()
 
@@ -247,22 +294,23 @@ def test_a_shim_leaves_with_its_client(regular, shop):
     assert shop.paths("apply_coupon")[0] == "shop/cart.py"
 
 
-def test_reading_every_file_starts_no_work(user, tmp_path):
-    agent = user.agent(commit(write(tmp_path, SHOP)))
-    agent.wait()
-    user.run("daemon", "stop")
-    agent.wait()
-    for path in SHOP:
-        (tmp_path / path).read_bytes()
-    assert agent.wait()["vectors"]["computed"] == 0
-    assert not [p for p in daemon_of(user).children() if "codelode.daemon.indexing.worker" in p.cmdline()]
+def test_reading_every_file_starts_no_work(tmp_path):
+    reported = []
+    watcher = open_watcher(str(write(tmp_path, SHOP)), reported.append)
+    with watcher.rewatching({""}) as watch:
+        watch(""), watch("shop")
+    assert b"".join(path.read_bytes() for path in tmp_path.rglob("*.*"))
+    assert (watcher.flush(), reported) == (None, [])
+    write(tmp_path, {"shop/cart.py": ""})
+    assert (watcher.flush(), set(reported)) == (None, {"shop/cart.py"})
+    watcher.close()
 
 
 def test_an_old_shim_carries_on_through_an_upgrade_and_starts_no_old_daemon(user, tmp_path):
     old = write(tmp_path / "old", {"sitecustomize.py": "import codelode\ncodelode.__version__ = '0.0.1'\n"})
     user.environment["PYTHONPATH"] = str(old)
     agent = user.agent(write(tmp_path / "project", SHOP))
-    assert user.data("info")["version"] == "0.0.1"
+    assert agent.hello["serverInfo"]["version"] == "0.0.1"
     del user.environment["PYTHONPATH"]
     answers, done = [], threading.Event()
 

@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from conftest import SHOP, ToolError, capped, write
+from conftest import SHOP, ToolError, User, capped, write
 
 from codelode.contract.framing import MAX_REQUEST_BYTES, Framer, encode
 from codelode.daemon.admission import MAX_CALLS_PER_PROJECT
@@ -14,10 +14,15 @@ from codelode.daemon.admission import MAX_CALLS_PER_PROJECT
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
 
-@pytest.fixture
-def user(user):
+@pytest.fixture(scope="module")
+def user(tmp_path_factory, models):
     """Each process of this user's may take 1.5 GB of data and a minute of CPU time."""
-    return capped(user, "-d 1500000", "-t 60")
+    user = capped(User(tmp_path_factory.mktemp("home")), "-d 1500000", "-t 60")
+    user.run("daemon", "start")
+    pid = (user.home / "daemon.lock").read_text()
+    yield user
+    user.leave()
+    assert (user.home / "daemon.lock").read_text() == pid, "the daemon was replaced, which a shim would hide"
 
 
 def test_files_past_a_limit_are_named_and_cost_nothing_else(user, tmp_path):
@@ -28,7 +33,7 @@ def test_files_past_a_limit_are_named_and_cost_nothing_else(user, tmp_path):
         "deep.yaml": "".join(" " * depth + "a:\n" for depth in range(300)),
         "deep.js": "x = " + "[" * 50_000,
         "d/" * 201 + "low.py": "x = 1\n",
-        ".codelodeignore": "*a" * 400 + "b\n" + "y" * 1001 + "\n" + "".join(f"n{n}\n" for n in range(10_001)),
+        ".codelodeignore": "*a" * 400 + "b\n" + "y" * 1001 + "\n" + "n\n" * 10_001,
         "a" * 200: "x = 1\n",
     }
     agent = user.agent(write(tmp_path, SHOP | files))
@@ -43,6 +48,14 @@ def test_files_past_a_limit_are_named_and_cost_nothing_else(user, tmp_path):
     assert agent.paths("afterTheLine")[0] == "wide.js"
     assert agent.paths("apply_coupon")[0] == "shop/cart.py"
     assert len(agent.text("search", query="early")) < 1000
+
+
+def test_an_ignore_file_past_its_limit_stops_indexing_by_name(user, tmp_path):
+    """To go on without it would index what it is there to keep out."""
+    agent = user.agent(write(tmp_path, {"a.py": "x = 1\n", ".aiignore": "#" * 1_000_001}))
+    assert ".aiignore cannot be used: over the size limit of 1,000,000 bytes" in agent.wait("error")["error"]
+    write(tmp_path, {".aiignore": "b.py\n"})
+    assert agent.files() == {"a.py", ".aiignore"}
 
 
 def test_a_notebook_on_one_line_keeps_its_cells_and_loses_its_pictures(user, tmp_path):

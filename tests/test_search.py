@@ -160,6 +160,7 @@ def test_any_script_and_any_punctuation_can_be_searched(open_project):
         "ko.py": "# 사용자를 삭제합니다\n",
         "code.py": "fail('ERR-2041')\n",
         "call.py": "thing.__call__\n",
+        "prefs.py": "load_user_prefs()\n",
         "flag.sh": "git push --force\n",
         "note.md": "See app.config.ts\n",
         "arrow.rb": "left <=> right\n",
@@ -172,6 +173,7 @@ def test_any_script_and_any_punctuation_can_be_searched(open_project):
         "接続": "ja.py",
         "사용자": "ko.py",
         "ERR-2041": "code.py",
+        "load_user_prefs": "prefs.py",
     }
     expected |= {"__call__": "call.py", "--force": "flag.sh", "app.config.ts": "note.md", "<=>": "arrow.rb"}
     assert {query: agent.paths(query, mode="keyword")[0] for query in expected} == expected
