@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 from conftest import QUESTION, SHOP, ToolError, User, wait_until, write
 
+from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.indexing.parsers import Parsers
-from codelode.daemon.indexing.worker import Job
 from codelode.daemon.workspace.files import Source
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -91,7 +91,7 @@ def test_full_and_clear_rebuild_the_same_index(open_project):
 def test_a_parser_that_dies_is_replaced_and_the_file_keeps_its_text(tmp_path, monkeypatch):
     write(tmp_path, {**SHOP, "tree_sitter_fatal.py": "import os\nos.abort()\n", "a.fatal": "def f():\n  pass\n"})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    parsers, jobs = Parsers(1), [Job("a.fatal", ""), Job("shop/cart.py", "")]
+    parsers, jobs = Parsers(1), [Examine("a.fatal", ""), Examine("shop/cart.py", "")]
     updates = parsers.for_saves.submit(Source(str(tmp_path), 10_000, {".fatal": "fatal"}), jobs).result()
     parsers.close()
     assert [update.entry.chunks[-1][0][2] for update in updates] == ["lines", "method"]

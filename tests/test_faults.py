@@ -19,8 +19,8 @@ from conftest import QUESTION, SHOP, ToolError, User, capped, commit, wait_until
 
 from codelode.contract import paths
 from codelode.daemon.indexing.indexer import Indexer
+from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.indexing.parsers import Parsers
-from codelode.daemon.indexing.worker import Job
 from codelode.daemon.store import database, embedding_cache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.workspace.files import Source
@@ -76,7 +76,7 @@ def test_a_parser_killed_from_outside_costs_no_file_its_symbols(tmp_path):
     worker = next(p for p in psutil.Process().children() if "codelode.daemon.indexing.worker" in p.cmdline())
     worker.suspend()
     threading.Timer(0.2, worker.kill).start()
-    (update,) = parsers.for_saves.submit(source, [Job("shop/cart.py", "")]).result()
+    (update,) = parsers.for_saves.submit(source, [Examine("shop/cart.py", "")]).result()
     parsers.close()
     assert (update.entry.chunks[-1][0][3], update.warning) == ("Cart.apply_coupon", "")
 

@@ -3,7 +3,7 @@
 import numpy as np
 from conftest import SHOP, wait_until, write
 
-from codelode.daemon.indexing.worker import Job, examine
+from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.store.batch import Embedded
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.schema import card_of
@@ -14,7 +14,7 @@ def test_cards_come_first_then_source_then_tests_and_another_model_starts_over(t
     index, source = ProjectIndex(tmp_path / "index"), Source(str(tmp_path), 10_000, {})
     for name in ("test_a.py", "b.py"):
         (tmp_path / name).write_text(SHOP["shop/network.py"].partition("\n\n\ndef parse")[0])
-        index.apply([examine(source, Job(name, ""))])
+        index.apply([Examine(name, "").run(source, True)])
     index.adopt_model("one")
     with index.reading() as reader:
         waiting = reader.unembedded(100)
@@ -36,7 +36,7 @@ def embed_all(index, vector_of):
 
 def test_a_model_of_another_dimension_meets_no_old_vector(tmp_path):
     index, source = ProjectIndex(tmp_path / "index"), Source(str(write(tmp_path, SHOP)), 10_000, {})
-    index.apply([examine(source, Job(path, "")) for path in SHOP])
+    index.apply([Examine(path, "").run(source, True) for path in SHOP])
     for model, dimensions in (("wide", 200), ("narrow", 8), ("also narrow", 8), ("wider", 300)):
         index.adopt_model(model)
         with index.reading() as reader:
@@ -52,7 +52,7 @@ def test_a_filter_reaches_a_far_vector_behind_thousands_of_near_ones(tmp_path):
     crowd = "".join(f"def retry_{n}():\n    return again({n})\n" for n in range(5000))
     source = Source(str(write(tmp_path, {"big.py": crowd, "small.py": "def anew():\n    pass\n"})), 10**6, {})
     index, query = ProjectIndex(tmp_path / "index"), np.ones(64)
-    index.apply([examine(source, Job(path, "")) for path in ("big.py", "small.py")])
+    index.apply([Examine(path, "").run(source, True) for path in ("big.py", "small.py")])
     embed_all(index, lambda path: query if path == "big.py" else -query)
     with index.reading() as reader:
         small = reader.file_at("small.py").id
@@ -83,7 +83,7 @@ def test_the_vectors_in_memory_and_the_totals_follow_every_change(tmp_path):
         (tmp_path / name).write_text("".join(f"def f{n}():\n    pass\n" for n in range(first, rng.integers(60))))
         if rng.random() < 0.2:
             (tmp_path / name).unlink()
-        index.apply([examine(source, Job(name, ""))])
+        index.apply([Examine(name, "").run(source, True)])
         with index.reading() as reader:
             waiting = reader.unembedded(30)
         index.store_vectors([Embedded(c.id, c.key, rng.normal(1, size=100).astype(np.float16)) for c, _ in waiting])

@@ -12,17 +12,23 @@ from pathlib import Path
 from typing import TypeVar
 
 from codelode.contract import paths
+from codelode.contract.display import counted
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.project import check_project
 from codelode.contract.settings import Settings
+from codelode.daemon.graph.modules import forget_layouts
 from codelode.daemon.indexing.embedding import Embedding, Feed
 from codelode.daemon.indexing.indexer import Backlog, Indexer
+from codelode.daemon.indexing.linking import Linker
 from codelode.daemon.indexing.parsers import Parsers
 from codelode.daemon.registry import Choices, save_registry
+from codelode.daemon.search.hits import Disk
 from codelode.daemon.search.pipeline import Models
 from codelode.daemon.store.database import Database, ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.store.reader import Reader
+from codelode.daemon.turns import going_first
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.files import Source
 from codelode.daemon.workspace.patterns import problem_with
@@ -48,9 +54,31 @@ class Project:
         self.index.adopt_model(EMBEDDER.fingerprint)
         self._embedding = embedding
         self.feed = Feed(self.index, is_paused=lambda: self.indexer.is_building)
-        self.indexer = Indexer(source, ignores, self.index, parsers, self.prefer)
+        self.indexer = Indexer(source, ignores, self.index, parsers, self._on_change)
+        self.parsers = parsers
+        self.linker = Linker(source, self.index, parsers, self.feed.is_paused, self.indexer.report)
         self.indexer.start()
-        self.prefer([])
+        self._on_change([])
+
+    def answer(self, find: Callable[[Reader, Disk], T]) -> tuple[T, list[str]]:
+        """Refresh, find, and own up to whatever is not indexed yet."""
+        backlog, disk = self.refresh(), Disk(self.source, self.indexer.report)
+        with going_first(), self.index.reading() as reader:
+            if (error := self.indexer.error) and not reader.totals.files:
+                raise error
+            try:
+                found = find(reader, disk)
+            except CodelodeError as failure:  # What was not found may only be waiting.
+                cause = "; ".join([failure.cause, *self.pending(backlog, len(disk.stale))])
+                raise CodelodeError(failure.code, cause, failure.next_step) from None
+        return found, self.pending(backlog, len(disk.stale))
+
+    def pending(self, backlog: Backlog | None, stale: int) -> list[str]:
+        if error := self.indexer.error:
+            return [f"changes are pending, because indexing fails: {error}"]
+        if count := (backlog.files if backlog else 0) + stale:
+            return [f"{counted(count, 'file')} still pending"]
+        return ["a check of the tree is still pending"] if backlog else []
 
     def refresh(self) -> Backlog | None:
         return self.indexer.refresh(max(time.monotonic() + REFRESH_S, self.opened_at + OPENING_S))
@@ -67,6 +95,10 @@ class Project:
     def close(self) -> None:
         self.indexer.close()
         self.index.database.close()
+
+    def _on_change(self, edited: list[str]) -> None:
+        self.prefer(edited)
+        self.linker.wake()
 
 
 class Projects:
@@ -168,6 +200,8 @@ class Projects:
             rested.append(store.used_at < unused_since)
             if rested[-1]:
                 store.rest()
+        if all(rested):
+            forget_layouts()
         return all(rested)
 
     def close(self) -> None:

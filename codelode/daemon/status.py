@@ -24,7 +24,8 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
     if not backlog and (loader.error or not loader.device):  # "Ready" vouches for the model too.
         loader.get()
     error = indexer.error or (None if backlog else loader.error or feed.error)
-    state = "error" if error else "indexing" if backlog else "embedding" if waiting or not loader.device else "ready"
+    is_filling = waiting or totals.unlinked or not loader.device
+    state = "error" if error else "indexing" if backlog else "embedding" if is_filling else "ready"
     progress = None
     if backlog and not error:
         seconds = indexer.pace.seconds_for(backlog.files)
@@ -51,6 +52,7 @@ def status_of(project: Project, models: Models) -> dict[str, Any]:
         "chunks": totals.chunks,
         "languages": totals.languages,
         "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
+        "unlinked": totals.unlinked,
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
         "warnings": [{"path": path, "reason": reason} for path, reason in sorted(warnings.items())],
         "ignore": [*project.ignores.setting, *project.ignores.remembered],
@@ -80,6 +82,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         ("error", status["error"]),
         ("indexed", f"{counted(status['files'], 'file')}, {counted(status['chunks'], 'chunk')}"),
         ("languages", languages),
+        ("graph", status["unlinked"] and f"{counted(status['unlinked'], 'file')} still to link"),
         ("ignoring", " ".join(status["ignore"])),
         ("extensions", " ".join(map("=".join, status["extensions"].items()))),
         ("model", f"{status['model']} {where}" + (f" ({status['why_no_gpu']})" if status["why_no_gpu"] else "")),

@@ -17,9 +17,9 @@ from typing import NamedTuple
 from codelode.contract.errors import CodelodeError, explained
 from codelode.contract.project import check_project
 from codelode.contract.resources import trim_heap
+from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.indexing.parsers import Parsers
-from codelode.daemon.indexing.worker import Job
 from codelode.daemon.parsing.update import FileUpdate
 from codelode.daemon.store.batch import DISTRUSTED
 from codelode.daemon.store.database import ReopenError
@@ -277,12 +277,12 @@ class Indexer:
         parsers = self._parsers
         lane = parsers.for_builds if len(self._queue) > SAVED_FILES or self._in_flight else parsers.for_saves
         while self._queue and len(self._in_flight) <= 2 * parsers.size:
-            jobs: list[Job] = []
+            jobs: list[Examine] = []
             size = 0
             while self._queue and size < BATCH_BYTES and len(jobs) < BATCH_FILES:
                 path, file_size = self._queue.popitem(last=False)
                 is_trusted = path in known and known[path].stamp != DISTRUSTED
-                jobs.append(Job(path, known[path].digest if is_trusted else ""))
+                jobs.append(Examine(path, known[path].digest if is_trusted else ""))
                 size += file_size
             self._in_flight.append((len(jobs), lane.submit(self.source, jobs)))
         self._count_unfinished()

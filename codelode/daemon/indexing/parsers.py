@@ -9,16 +9,18 @@ import signal
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import PriorityQueue
+from typing import Any, TypeVar
 
 from codelode.contract import paths
-from codelode.daemon.indexing.worker import Job
-from codelode.daemon.parsing.update import FileUpdate
+from codelode.daemon.indexing.jobs import Job
 from codelode.daemon.turns import Throttle, give_way
 from codelode.daemon.workspace.files import Source
 
+T = TypeVar("T")
 MAX_KILLS = 3
 log = logging.getLogger(__name__)
 
@@ -41,9 +43,9 @@ class Lane:
         self._idle: PriorityQueue[int] = PriorityQueue()
         for number in range(size):
             self._idle.put(number)
-        self._unfinished: set[Future[list[FileUpdate]]] = set()
+        self._unfinished: set[Future[Any]] = set()
 
-    def submit(self, source: Source, jobs: list[Job]) -> Future[list[FileUpdate]]:
+    def submit(self, source: Source, jobs: Sequence[Job[T]]) -> Future[list[T]]:
         future = self._threads.submit(self._examine, source, jobs)
         self._unfinished.add(future)
         future.add_done_callback(self._unfinished.discard)
@@ -74,7 +76,7 @@ class Lane:
         self._threads.shutdown(cancel_futures=True)
         self.rest()
 
-    def _examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate]:
+    def _examine(self, source: Source, jobs: Sequence[Job[T]]) -> list[T]:
         process = self._processes[number := self._idle.get()]
         try:
             with self._throttle.working(), process.lock:
@@ -82,14 +84,13 @@ class Lane:
         finally:
             self._idle.put(number)
 
-    def _isolating(self, process: "_Process", source: Source, jobs: list[Job]) -> list[FileUpdate]:
-        if (updates := process.examine(source, jobs)) is not None:
-            return updates
+    def _isolating(self, process: "_Process", source: Source, jobs: Sequence[Job[T]]) -> list[T]:
+        if (results := process.examine(source, jobs)) is not None:
+            return results
         if len(jobs) > 1:
-            return [update for job in jobs for update in self._isolating(process, source, [job])]
+            return [result for job in jobs for result in self._isolating(process, source, [job])]
         log.warning("the parser failed on %r in %s", jobs[0].path, source.root)
-        windows = process.examine(source, [jobs[0]._replace(use_syntax=False)])
-        return windows or [FileUpdate(jobs[0].path, skipped="the parser process failed on it")]
+        return process.examine(source, jobs, use_syntax=False) or [jobs[0].failed()]
 
 
 class _Process:
@@ -107,18 +108,18 @@ class _Process:
             self.popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         return self.popen
 
-    def examine(self, source: Source, jobs: list[Job]) -> list[FileUpdate] | None:
+    def examine(self, source: Source, jobs: Sequence[Job[T]], use_syntax: bool = True) -> list[T] | None:
         """None if the files ended the process. A kill from outside says nothing about them."""
         for _ in range(MAX_KILLS):
-            updates = self._exchange(popen := self.start(), source, jobs)
-            if updates is not None or popen.returncode not in (-signal.SIGKILL, -signal.SIGTERM):
+            results = self._exchange(popen := self.start(), (source, jobs, use_syntax))
+            if results is not None or popen.returncode not in (-signal.SIGKILL, -signal.SIGTERM):
                 break
-        return updates
+        return results
 
-    def _exchange(self, popen: "subprocess.Popen[bytes]", source: Source, jobs: list[Job]) -> list[FileUpdate] | None:
+    def _exchange(self, popen: "subprocess.Popen[bytes]", request: object) -> list[Any] | None:
         assert popen.stdin and popen.stdout
         try:
-            pickle.dump((source, list(map(tuple, jobs))), popen.stdin)
+            pickle.dump(request, popen.stdin)
             popen.stdin.flush()
             pickles: list[bytes] = pickle.load(popen.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -126,12 +127,12 @@ class _Process:
                 popen.wait(1)
             self.end()
             return None
-        updates = []
+        results = []
         for data in pickles:
             if self.priority == "background":
                 give_way()
-            updates.append(pickle.loads(data))
-        return updates
+            results.append(pickle.loads(data))
+        return results
 
     def end(self) -> None:
         if self.popen:

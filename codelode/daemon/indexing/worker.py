@@ -1,46 +1,16 @@
 """A parser process: `python -m codelode.daemon.indexing.worker PRIORITY`. It ends when the daemon closes its input."""
 
 import gc
-import os
 import pickle
 import resource
 import signal
 import sys
 from contextlib import suppress
-from typing import NamedTuple
 
 from codelode.contract.resources import run_in_background
-from codelode.daemon.parsing.file import parse_file
-from codelode.daemon.parsing.roles import role_of
-from codelode.daemon.parsing.update import FileUpdate, entry_of
-from codelode.daemon.workspace.files import SkippedError, Source, settled_stamp_of
+from codelode.daemon.indexing.jobs import Job
 
 FILE_TIMEOUT_S, MAX_MEMORY_BYTES = 20, 2 << 30
-NO_SYNTAX = "its parser crashed or reached a limit on time, memory or nesting, so it has text but no symbols"
-
-
-class Job(NamedTuple):
-    path: str
-    known_digest: str
-    use_syntax: bool = True
-
-
-def examine(source: Source, job: Job) -> FileUpdate:
-    stamp = settled_stamp_of(os.path.join(source.root, job.path))  # Before the read: a later write must differ.
-    try:
-        content = source.read(job.path)
-        if content.digest == job.known_digest:
-            return FileUpdate(job.path, stamp, content.digest)
-        text, is_masked, warning = source.text(job.path, content)
-        parsed = parse_file(job.path, text, content.language, job.use_syntax)
-    except FileNotFoundError:
-        return FileUpdate(job.path)
-    except SkippedError as reason:
-        return FileUpdate(job.path, stamp, skipped=str(reason))
-    entry = entry_of(job.path, role_of(job.path, content.language, text), parsed, is_masked)
-    if not (job.use_syntax and parsed.has_syntax):
-        warning = "; ".join(filter(None, (warning, NO_SYNTAX)))
-    return FileUpdate(job.path, stamp, content.digest, entry=entry, warning=warning)
 
 
 def serve(priority: str) -> None:
@@ -54,15 +24,16 @@ def serve(priority: str) -> None:
     gc.set_threshold(50_000)
     while True:
         try:
-            source, jobs = pickle.load(sys.stdin.buffer)
+            source, jobs, use_syntax = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        updates = []
+        results = []
+        job: Job[object]
         for job in jobs:
             signal.alarm(FILE_TIMEOUT_S)  # Unhandled, it ends the process even inside a native parser.
-            updates.append(pickle.dumps(examine(source, Job(*job))))
+            results.append(pickle.dumps(job.run(source, use_syntax)))
         signal.alarm(0)
-        pickle.dump(updates, sys.stdout.buffer)
+        pickle.dump(results, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 

@@ -23,13 +23,16 @@ _READERS: dict[str, Callable[[str, Language], Outline]] = {
 }
 
 
+def outline_of(text: str, language: Language, use_syntax: bool = True) -> Outline:
+    if use_syntax:
+        return _READERS[language.reader](text, language)
+    return notebook_outline(text, use_syntax=False) if language.reader == "notebook" else Outline()
+
+
 def parse_file(path: str, text: str, language: Language, use_syntax: bool = True) -> ParsedFile:
     """`text` has `\\n` line ends and its secrets masked. Without `use_syntax` it is cut into line windows."""
     lines = text.split("\n")
-    if use_syntax:
-        structure = _READERS[language.reader](text, language)
-    else:
-        structure = notebook_outline(text, use_syntax=False) if language.reader == "notebook" else Outline()
+    structure = outline_of(text, language, use_syntax)
     spans = chunk_spans(lines, structure)
     starts = [span.start_row for span in spans]
     symbols = [

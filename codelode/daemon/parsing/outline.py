@@ -39,7 +39,7 @@ def outline(text: str, language: Language) -> Outline:
     for _, captures in sorted(matches, key=lambda match: match[0]):
         if "name" in captures:
             # Of several patterns that match one name, the first in the query file counts.
-            named.setdefault(_declared(captures["name"][0]).start_byte, captures)
+            named.setdefault(declared_name(captures["name"][0]).start_byte, captures)
         else:
             reader.note(captures)
     found = [
@@ -49,7 +49,7 @@ def outline(text: str, language: Language) -> Outline:
     ]
     definitions = nest(reader.join_clauses(found) if language.has_clauses else found, reader.lead_ins)
     settle_flags(definitions, None, reader.marks, language)
-    return Outline(definitions, cuts(root))
+    return Outline(definitions, cuts(root), tree=(root, source))
 
 
 class _Reader:
@@ -99,7 +99,7 @@ class _Reader:
 
     def definition(self, captures: _Captures) -> Definition:
         label = next(label for label in captures if label.startswith("definition."))
-        kind, node, name = label.removeprefix("definition."), captures[label][0], _declared(captures["name"][0])
+        kind, node, name = label.removeprefix("definition."), captures[label][0], declared_name(captures["name"][0])
         *scopes, bare = self.name_parts(name, kind)
         if "scope" in captures:
             scopes[:0] = self.name_parts(captures["scope"][0], kind)
@@ -108,6 +108,7 @@ class _Reader:
         row = node.start_point.row
         end = self.without_trailing_comments(row, self.end_row(node))
         definition = Definition(bare, kind, min(name.start_point.row, end - 1), row, end, ".".join(scopes))
+        definition.span, definition.name_byte = (node.start_byte, node.end_byte), name.start_byte
         if kind != "key":
             head = self.before(node.start_byte) + self.source[node.start_byte : name.end_byte][-_MARGIN_BYTES:]
             written = written_flags(head.decode(errors="ignore"), self.after(name.end_byte), self.language)
@@ -171,7 +172,7 @@ class _Reader:
         return self.source[byte : byte + _MARGIN_BYTES].partition(b"\n")[0]
 
 
-def _declared(node: Node) -> Node:
+def declared_name(node: Node) -> Node:
     """The name inside a C declarator such as `*(*name)(int)`."""
     while node.type.endswith("_declarator") and node.named_child_count:
         node = node.child_by_field_name("declarator") or node.named_children[-1]

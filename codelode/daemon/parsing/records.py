@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 MAX_NAME_CHARS = 120
 HEADING_SEPARATOR = " > "
@@ -21,6 +24,8 @@ class Definition:
     flags: str = ""  # Any of exported, async and abstract, separated by spaces.
     is_symbol: bool = True  # A notebook's cell or a plain HTML element only names chunks.
     children: list["Definition"] = field(default_factory=list)
+    span: tuple[int, int] = (0, 0)  # The bytes of its syntax node, if it has one.
+    name_byte: int = -1
 
     @property
     def qualified_name(self) -> str:
@@ -44,6 +49,7 @@ class Outline:
     # If given, what each row says once decoded. Terms and the card are made from it.
     content: list[str] | None = None
     is_abandoned: bool = False  # The parser reached a limit.
+    tree: "tuple[Node, bytes] | None" = None  # With the source that its offsets count in.
 
 
 class Chunk(NamedTuple):

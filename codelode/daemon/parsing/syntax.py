@@ -42,6 +42,13 @@ def parse(source: bytes, language: Language) -> tuple[Node, list[Match]] | None:
     return None if expired() else (tree.root_node, matches)
 
 
+def matches_in(root: Node, grammar_name: str, package: str, queries: str) -> list[Match]:
+    """Runs further queries, from another package's `queries/`, on a tree that `parse` gave."""
+    tools = _tools(grammar_name, queries, package)
+    assert tools and tools[1]
+    return tree_sitter.QueryCursor(tools[1]).matches(root)
+
+
 def cuts(root: Node) -> dict[int, int]:
     """See `Outline.cuts`. A cut between a comment and what it describes is the last resort."""
     found: dict[int, int] = {}
@@ -66,7 +73,9 @@ def text_of(node: Node, source: bytes) -> str:
 
 
 @functools.cache
-def _tools(grammar_name: str, queries: str) -> tuple[tree_sitter.Language, tree_sitter.Query | None] | None:
+def _tools(
+    grammar_name: str, queries: str, package: str = __package__
+) -> tuple[tree_sitter.Language, tree_sitter.Query | None] | None:
     if not grammar_name:
         return None
     module, _, function = grammar_name.partition(":")
@@ -79,6 +88,6 @@ def _tools(grammar_name: str, queries: str) -> tuple[tree_sitter.Language, tree_
         if queries:  # Only a grammar that the user added may be unusable.
             raise
         return None
-    folder = resources.files("codelode.daemon.parsing") / "queries"
+    folder = resources.files(package) / "queries"
     source = "\n".join((folder / f"{name}.scm").read_text() for name in queries.split())
     return grammar, tree_sitter.Query(grammar, source) if source else None

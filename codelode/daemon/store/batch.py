@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import TableClause, bindparam, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
+from xxhash import xxh3_64_intdigest
 
+from codelode.daemon.parsing.links.dialects import DIALECTS, MANIFESTS
+from codelode.daemon.parsing.links.facts import Packed
 from codelode.daemon.parsing.roles import ROLES
 from codelode.daemon.parsing.update import Entry, FileUpdate
 from codelode.daemon.store import schema as t
@@ -19,12 +22,14 @@ from codelode.daemon.store.shortlist import sign_bits
 DISTRUSTED = "distrusted"  # As a stamp: parse the file again, and keep none of its rows.
 EMBEDDED_CHARS = 1500  # About as much of a chunk as the model reads; for estimates of time.
 CENTRED_ON = 8192
+Linked = tuple[int, str, Packed]  # A file's id and digest, and its links.
 _Reusable = dict[bytes, list[tuple[int, int]]]  # By key, the ids and first lines of a file's chunks.
 _BY_CHUNK = (t.chunks, t.unembedded, t.vectors, t.signs, t.chunk_terms, t.symbol_names, t.name_trigrams)
-_COUNTED = (t.files, t.unembedded, t.signs)
+_BY_FILE = (t.files, t.file_terms, t.links, t.unlinked, t.mentions)
+_COUNTED = (t.files, t.unembedded, t.signs, t.unlinked)
 _DELETE = {
     table: delete(table).where(table.c[0].in_(listed("ids"))).returning(*(table.c if table in _COUNTED else ()))
-    for table in (*_BY_CHUNK, t.files, t.file_terms)
+    for table in (*_BY_CHUNK, *_BY_FILE)
 }
 _DELETE_SYMBOLS = delete(t.symbols).where(t.symbols.c.id.between(bindparam("first"), bindparam("last")))
 _OLD_CHUNKS = select(t.chunks.c.id, t.chunks.c.key, t.chunks.c.start_line).where(
@@ -40,6 +45,9 @@ _FILE_IDS = select(t.files.c.path, t.files.c.id, t.files.c.stamp).where(t.files.
 _LAST_FILE = select(func.coalesce(func.max(t.files.c.id), 0))
 _STILL_UNEMBEDDED = select(t.chunks.c.id, t.chunks.c.key).where(
     t.chunks.c.id.in_(listed("ids")), t.unembedded.c.id == t.chunks.c.id
+)
+_STILL_UNLINKED = select(t.files.c.id, t.files.c.digest).where(
+    t.files.c.id.in_(listed("ids")), t.unlinked.c.id == t.files.c.id
 )
 _EMBEDDED = select(t.chunks.c.id, func.length(t.chunks.c.text)).where(t.signs.c.id == t.chunks.c.id)
 _EMBEDDED_COUNT = select(t.totals.c.value).where(t.totals.c.id == "embedded")
@@ -110,6 +118,15 @@ class Batch:
         signs = sign_bits(vectors, self.new_centre or fact(self.connection, "centre"))
         self.rows[t.signs] += [(row[0], bits.tobytes()) for row, bits in zip(fresh, signs, strict=True)]
 
+    def add_links(self, batch: Sequence[Linked]) -> None:
+        """A file that was replaced meanwhile is passed over."""
+        waiting = set(self.connection.run(_STILL_UNLINKED, ids=as_list(item[0] for item in batch)))
+        for file_id, digest, packed in batch:
+            if (file_id, digest) in waiting:
+                self.deleted[t.unlinked].append(file_id)
+                self.rows[t.links].append((file_id, packed.data))
+                self.rows[t.mentions].append((file_id, packed.mentions))
+
     def drop_vectors(self) -> None:
         for chunk_id, size in self.connection.run(_EMBEDDED):
             self.rows[t.unembedded].append((chunk_id, int(chunk_id > 0), min(size, EMBEDDED_CHARS)))
@@ -129,8 +146,8 @@ class Batch:
 
     def _retire(self, file_id: int) -> _Reusable:
         """Remove what is per file, and return its chunks."""
-        self.deleted[t.files].append(file_id)
-        self.deleted[t.file_terms].append(file_id)
+        for table in _BY_FILE:
+            self.deleted[table].append(file_id)
         own = {"first": file_id << t.FILE_SHIFT, "last": (file_id + 1 << t.FILE_SHIFT) - 1}
         self.connection.run(_DELETE_SYMBOLS, **own)
         chunks: _Reusable = defaultdict(list)
@@ -149,6 +166,8 @@ class Batch:
         """Chunks whose text did not change keep their rows and vectors; those taken are removed from `reusable`."""
         rows, base, priority = self.rows, file_id << t.FILE_SHIFT, 1 + ROLES.index(entry.role)
         rows[t.files].append((file_id, *change[:3], *entry[:4], "", change.warning))
+        if entry.language in DIALECTS:
+            rows[t.unlinked].append((file_id, entry.embeds_chunks))
         if not entry.chunks:
             return
         taken = {chunk_id for found in reusable.values() for chunk_id, _ in found}
@@ -187,7 +206,15 @@ def _totals(rows: dict[TableClause, list[Any]]) -> Counter[str]:
         files=len(rows[t.files]),
         chunks=sum(row[0] > 0 for row in rows[t.chunks]),
         embedded=len(rows[t.signs]),
+        unlinked=sum(row[1] for row in rows[t.unlinked]),
+        layout=sum(_layout_mark(*row[:4]) for row in rows[t.files] if not row[-2]),
         waiting=len(rows[t.unembedded]),
         waiting_chars=sum(row[2] for row in rows[t.unembedded]),
     )
     return totals
+
+
+def _layout_mark(file_id: int, path: str, _: str, digest: str) -> int:
+    """Small enough for the sum over any tree to fit SQLite's integers."""
+    content = digest if path.rpartition("/")[2] in MANIFESTS else ""
+    return xxh3_64_intdigest(f"{file_id} {path} {content}".encode()) >> 26

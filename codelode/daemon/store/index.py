@@ -9,7 +9,7 @@ from sqlalchemy import ClauseElement, bindparam, select, text, update
 
 from codelode.daemon.parsing.update import FileUpdate
 from codelode.daemon.store import schema as t
-from codelode.daemon.store.batch import DISTRUSTED, Batch, Embedded, fact
+from codelode.daemon.store.batch import DISTRUSTED, Batch, Embedded, Linked, fact
 from codelode.daemon.store.connection import Connection
 from codelode.daemon.store.database import Database
 from codelode.daemon.store.reader import Reader
@@ -42,6 +42,9 @@ class ProjectIndex:
 
     def store_vectors(self, embedded: Sequence[Embedded]) -> None:
         self._change(lambda batch: batch.add_vectors(embedded))
+
+    def store_links(self, linked: Sequence[Linked]) -> None:
+        self._change(lambda batch: batch.add_links(linked))
 
     def distrust(self) -> None:
         """Have every file parsed again. The need is stored, so it outlives a crash, and searches go on meanwhile."""

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, TableClause, bindparam, func, literal_column, or_, select
 
-from codelode.daemon.parsing.terms import name_token
+from codelode.daemon.parsing.links.facts import mention
+from codelode.daemon.parsing.terms import name_token, terms
 from codelode.daemon.store import schema as t
 from codelode.daemon.store.connection import Connection, as_list, listed
 from codelode.daemon.store.shortlist import Shortlists
@@ -62,6 +63,8 @@ class Totals(NamedTuple):
     embedded: int = 0  # Chunks and cards that have a vector.
     waiting: int = 0
     waiting_chars: int = 0
+    unlinked: int = 0  # Files whose links are yet to be read in the background.
+    layout: int = 0  # Changes when a file comes or goes, or a manifest changes.
 
 
 def _allowed(file_id: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -93,7 +96,8 @@ _BEST_FILES = _best(t.file_terms, t.file_terms.c.rowid, (8, 3, 1), (8, 0, 0))
 _BEST_NAMES = _best(t.name_trigrams, _file_id(t.name_trigrams.c.rowid), (1,))
 _FILES_WITH = select(func.count()).select_from(t.file_terms).where(_matches(t.file_terms))
 _BY_ID = {
-    table: select(table).where(table.c.id.in_(listed("ids"))) for table in (t.files, t.chunks, t.symbols, t.vectors)
+    table: select(table).where(table.c.id.in_(listed("ids")))
+    for table in (t.files, t.chunks, t.symbols, t.vectors, t.links)
 }
 _ALL_FILES = select(t.files)
 _PATHS = select(t.files.c.id, t.files.c.path, t.files.c.language).where(~t.is_skipped)
@@ -125,6 +129,12 @@ _WAITING_FIRST = _WAITING.order_by(t.unembedded.c.priority).limit(bindparam("lim
 _WAITING_IN_FILE = _WAITING.where(
     t.unembedded.c.id.between(bindparam("first"), bindparam("first") + (t.IDS_PER_FILE - 1))
 ).limit(bindparam("limit"))
+_UNLINKED = select(t.files).where(t.files.c.id == t.unlinked.c.id, t.unlinked.c.is_eager == 1).limit(bindparam("limit"))
+_MENTIONING = select(t.mentions.c.rowid).where(_matches(t.mentions))
+_ALL_UNLINKED = select(t.unlinked.c.id).limit(bindparam("limit"))
+_UNLINKED_WITH = select(t.file_terms.c.rowid).where(
+    _matches(t.file_terms), (t.file_terms.c.rowid + literal_column("0")).in_(select(t.unlinked.c.id))
+)
 
 
 class Reader:
@@ -205,6 +215,20 @@ class Reader:
         else:
             rows = self._rows(_WAITING_IN_FILE, limit=limit, first=file_id << t.FILE_SHIFT)
         return [(ChunkRow._make(row[:-1]), row[-1]) for row in rows]
+
+    def links(self, file_ids: Iterable[int]) -> dict[int, bytes]:
+        return dict(self._rows(_BY_ID[t.links], ids=as_list(file_ids)))
+
+    def unlinked(self, limit: int) -> list[FileRow]:
+        return list(map(FileRow._make, self._rows(_UNLINKED, limit=limit)))
+
+    def files_mentioning(self, name: str) -> list[int]:
+        """Every file that may use this name: by its links if it has them, and else by its words."""
+        rows = self._rows(_MENTIONING, match=_any_of([mention(name)]))
+        if self._rows(_ALL_UNLINKED, limit=1):
+            words = terms(name).split()[-1:]
+            rows += self._rows(_UNLINKED_WITH, match=_any_of(words)) if words else self._rows(_ALL_UNLINKED, limit=-1)
+        return [row[0] for row in rows]
 
     def skipped(self) -> dict[str, str]:
         return dict(self._rows(_SKIPPED))

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateIndex, CreateTable
 
-FORMAT = 3  # Part of the file's name. Raise it when tables, chunking or terms change: indexes then rebuild.
+FORMAT = 4  # Part of the file's name. Raise it when tables, chunking or terms change: indexes then rebuild.
 FILE_SHIFT = 20
 IDS_PER_FILE = 1 << FILE_SHIFT
 _FULL_TEXT_TUNING = "('hashsize', 16000000), ('automerge', 8)"  # A batch makes one segment, and is merged less often.
@@ -83,6 +83,8 @@ symbols = _table("symbols", entries=Text)  # By chunk, as JSON.
 unembedded = _table("unembedded", priority=Integer, size=Integer)
 vectors = _table("vectors", vector=LargeBinary)  # float16
 signs = _table("signs", bits=LargeBinary)  # One bit a dimension: small enough to keep in memory.
+links = _table("links", data=LargeBinary)  # By file: its packed `Facts`.
+unlinked = _table("unlinked", is_eager=Integer)  # A file that is not eager is linked only when a question needs it.
 is_skipped = files.c.skipped != literal_column("''")
 has_warning = files.c.warning != literal_column("''")
 creation += [
@@ -90,10 +92,12 @@ creation += [
     CreateIndex(Index("skipped_files", files.c.path, files.c.skipped, sqlite_where=is_skipped)),
     CreateIndex(Index("files_with_warnings", files.c.path, files.c.warning, sqlite_where=has_warning)),
     CreateIndex(Index("unembedded_in_order", unembedded.c.priority)),
+    CreateIndex(Index("unlinked_in_order", unlinked.c.is_eager)),
 ]
 
 chunk_terms = _full_text("chunk_terms", "name, body", "tokenize='ascii'")
 file_terms = _full_text("file_terms", "path, names, body", "tokenize='ascii'")
 symbol_names = _full_text("symbol_names", "names", "tokenize='ascii', detail=none")
+mentions = _full_text("mentions", "names", "tokenize='ascii', detail=none")
 # Not detail=none: in a table without content, that makes every BM25 score 0.
 name_trigrams = _full_text("name_trigrams", "names", "tokenize='trigram'")
