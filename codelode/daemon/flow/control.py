@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from codelode.daemon.flow.builder import Builder, Frame, Handler
-from codelode.daemon.flow.dialect import Mode, Part, is_among
+from codelode.daemon.flow.dialect import Mode, is_among, take
 from codelode.daemon.flow.functions import FUNCTION_ROLES, Function
 from codelode.daemon.flow.graph import NO_EXCEPTION, REPEAT, Branch, Edge, Graph, Jump, Point, loop_free_order
+from codelode.daemon.flow.loops import loop_of
 from codelode.daemon.flow.variables import Accesses
 
 _MAX_OUTCOME_CHARS = 50
@@ -22,7 +23,6 @@ _JUMPS = ("return", "raise", "break", "continue", "yield", "retry", "fallthrough
 _STEERING = {*_COMPOUND, *_JUMPS, "propagate"} - {*_SEQUENCES}
 # When the right operand runs.
 _SHORT_CIRCUITS = {"&&": "true", "and": "true", "||": "false", "or": "false", "??": "null"}
-_DEFAULT_ARM = re.compile(r"(case )?(default|else|_)|case null, default")
 _THROWN_CLASS = re.compile(r"\w+[ (](?:new )?(?:\w+(?:\.|::))*?([A-Z]\w*|\w+(?=[({]))(?!\w|::)")
 
 
@@ -38,7 +38,7 @@ def graph_of(function: Function, accesses: Accesses) -> Graph:
         walker.statement(body, body != node and (dialect.has_tail_values or dialect.role(body) not in ("block", "try")))
     last_line = function.source.count(b"\n", 0, len(function.source[: node.end_byte].rstrip())) + 1
     walker.go(walker.point(Jump(last_line, "end")))
-    return Graph(loop_free_order(walker.entry), walker.places)
+    return Graph(loop_free_order(walker.entry), walker.places, walker.statement_lines)
 
 
 @dataclass(slots=True)
@@ -54,7 +54,9 @@ class _Walker(Builder):
     def __init__(self, function: Function, accesses: Accesses) -> None:
         super().__init__(function.name, accesses)
         self.function, self.dialect, self.role = function, function.dialect, function.dialect.role
+        self.children, self.unwrapped = self.dialect.children, self.dialect.unwrapped
         self.labels: dict[str, Point] = {}
+        self.statement_lines: set[int] = set()
         self.switches: list[_Switch] = []
         self.current: Node | None = None  # The statement that was entered last.
         self.methods: dict[str, Callable[[Node, bool], None]] = {
@@ -83,6 +85,7 @@ class _Walker(Builder):
         if role not in _SEQUENCES:
             self.may_throw()
         self.go()
+        self.statement_lines.add(_line(node))
         if role not in ("arm", "label"):
             self.mark(node, role not in _COMPOUND)
         self.visit([inner], is_tail and role in _COMPOUND)
@@ -91,7 +94,13 @@ class _Walker(Builder):
 
     def statements(self, nodes: list[Node], is_tail: bool) -> None:
         for node in sorted(nodes, key=lambda node: not is_among(node, self.dialect.hoisted)):
+            gate = node.prev_named_sibling if self.dialect.gate else None
+            skipped = None
+            if gate and self.function.text(gate).startswith(self.dialect.gate):
+                self.here, skipped = self.fork(self.branch(gate, gate.end_byte, node), "true", "false")
             self.statement(node, is_tail and node == nodes[-1])
+            if skipped:
+                self.go(skipped)
 
     def visit(self, nodes: Iterable[Node], is_tail: bool = False) -> None:
         """Only control structures recurse, so that a long chain of operators or calls is no deep nesting."""
@@ -120,7 +129,7 @@ class _Walker(Builder):
     def sequence(self, node: Node, is_tail: bool) -> None:
         after = self.point()
         with self.within(Frame({("break", label): after for label in self.own_labels(node)})):
-            self.statements([child for child in self.children(node) if child.type != "label"], is_tail)
+            self.statements(self.children(node), is_tail)
         self.go(after)
 
     def conditional(self, node: Node, is_tail: bool) -> None:
@@ -129,8 +138,8 @@ class _Walker(Builder):
         while clauses and self.role(clause := self.unwrapped(clauses[0])) in ("if", "unless"):
             self.mark(clauses.pop(0))
             parts = self.dialect.parts(clause)
-            self.visit(_take(parts, "initializer"))
-            condition, others = _take(parts, "condition", "name"), _take(parts, "alternative")
+            self.visit(take(parts, "initializer"))
+            condition, others = take(parts, "condition", "name"), take(parts, "alternative")
             body = [part.node for part in parts]
             if not condition and len(body) == 3:  # Python's `a if b else c` has no fields.
                 body, condition, others = body[:1], body[1:2], body[2:]
@@ -190,58 +199,38 @@ class _Walker(Builder):
         self.guards = outer
 
     def loop(self, node: Node, _: bool) -> None:
-        role, parts = self.role(node), [part for part in self.dialect.parts(node) if part.node.type != "label"]
-        body, otherwise = _take(parts, "body"), _take(parts, "alternative")
-        if role == "while" and len(parts) == 1 and not parts[0].field:  # Go has all its kinds of header in one node.
-            clause = parts[0].node
-            role = self.role(clause) if self.role(clause) == "each" else role
-            parts = (
-                self.dialect.parts(clause)
-                if clause.type.endswith("_clause")
-                else [Part(clause, "condition", Mode.READ)]
-            )
-        self.visit(_take(parts, "initializer", "init"))
-        updates = _take(parts, "update", "increment")
-        condition = next((c for c in _take(parts, "condition") if c.type != "empty_statement"), None)
-        constant = self.function.text(self.unwrapped(condition)) if condition else ""
-        targets = [part.node for part in parts if part.mode is not Mode.READ or part.field == "parameters"]
-        self.visit(part.node for part in parts if part.node not in targets)
-        header = node.parent if role == "callback" and node.parent else node
-        tests_last = role == "do" or (node.type.endswith("_modifier") and any(b.type == "begin" for b in body))
-        is_endless = role in ("while", "do") and constant in ("", "true", "True", "1")
-        is_endless = is_endless or (role == "callback" and re.match(r"loop\b", self.function.text(header)) is not None)
-
-        top, again, after = self.go(self.point(Jump(_line(node), REPEAT))), self.point(), self.point()
-        done = self.point()
-        if not is_endless and not tests_last:
+        loop = loop_of(node, self.function)
+        self.visit(loop.setup)
+        top = self.go(self.point(Jump(_line(node), REPEAT)))
+        again, done, after = self.point(), self.point(), self.point()
+        if not loop.is_endless and not loop.tests_last:
             self.may_throw()
-            # A rewritten loop macro is shown as it was written.
-            if condition and not re.match(self.dialect.loop_macro, self.function.text(node)):
-                self.here, done = self.test(condition, node, role == "until")
-            else:
-                self.visit([condition] if condition else [])
-                branch = self.branch(header, body[0].start_byte if body else node.end_byte, node)
+            if loop.iterates:
+                self.visit(loop.condition)
+                branch = self.branch(loop.header, loop.body[0].start_byte if loop.body else node.end_byte, node)
                 self.here, done = self.fork(branch, "loops", "no loop")
-        self.visit(targets)
-        labels = ["", *self.own_labels(node)]
-        frame = Frame({(word, label): to for word, to in (("break", after), ("continue", again)) for label in labels})
-        with self.within(frame):
-            self.statements(body, False)
+            else:
+                self.here, done = self.test(loop.condition[0], node, self.role(node) == "until")
+        self.visit(loop.targets)
+        labels, targets = ["", *self.own_labels(node)], {"break": after, "continue": again}
+        with self.within(Frame({(word, label): targets[word] for word in targets for label in labels})):
+            self.statements(loop.body, False)
         self.go(again)
-        self.visit(updates + ([condition] if condition and tests_last else []))
-        if is_endless:
+        self.visit(loop.updates + (loop.condition if loop.tests_last else []))
+        if loop.is_endless:
             self.go(top)
         else:
+            # A path goes on after one round, while values go round again.
             self.here.edges.append(Edge("", done))
-            self.here.flows += [done] * tests_last + [top] * (constant not in ("0", "false") or role == "until")
+            self.here.flows += [done] * loop.tests_last + [top] * loop.repeats
         self.here = done
-        self.statements(otherwise, False)
+        self.statements(loop.otherwise, False)
         self.go(after)
 
     def switch(self, node: Node, is_tail: bool) -> None:
         is_value = node != self.current
         parts = self.dialect.parts(node)
-        inside = [child for body in _take(parts, "body") for child in self.children(body)]
+        inside = [child for body in take(parts, "body") for child in self.children(body)]
         inside += [part.node for part in parts if self.role(part.node) in ("arm", "else")]
         subjects = [part.node for part in parts if self.role(part.node) not in ("arm", "else")]
         self.visit(subjects)
@@ -249,6 +238,7 @@ class _Walker(Builder):
         after = self.point()
         words = ["break"] * self.dialect.breaks_switch + ["yield"] * is_value
         frame = Frame({(word, ""): after for word in words})
+        # Where a switch can be a statement or a value, the value must cover every case.
         is_exhaustive = is_among(node, self.dialect.exhaustive) or (is_value and self.dialect.breaks_switch)
         self.switches.append(switch := _Switch(self.here, frame, after, is_tail, is_exhaustive))
         self.here = self.point()
@@ -265,12 +255,13 @@ class _Walker(Builder):
 
     def arm(self, node: Node, _: bool) -> None:
         if not self.switches:
-            return self.sequence(node, False)
+            self.sequence(node, False)
+            return
         switch, children = self.switches[-1], self.children(node)
         marks = [child for child in node.children if child.type in (":", "=>", "->", "then", "else")]
         split = marks[-1].start_byte if marks else node.end_byte
         outcome = self.outcome(node, split) or "else"
-        switch.is_exhaustive |= _DEFAULT_ARM.fullmatch(outcome) is not None
+        switch.is_exhaustive |= re.fullmatch(self.dialect.default_arm, outcome) is not None
         fallen, self.here = self.here, self.point()
         switch.head.lead_to(self.here, outcome)
         self.mark(node)
@@ -280,7 +271,6 @@ class _Walker(Builder):
         self.statements([child for child in children if child.start_byte >= split], switch.is_tail)
         self.go(onward if is_among(node, self.dialect.falls_through) else switch.after)
         self.here = onward
-        return None
 
     def attempt(self, node: Node, is_tail: bool) -> None:
         parts = self.dialect.parts(node)
@@ -288,7 +278,8 @@ class _Walker(Builder):
         otherwise, cleanup = ([p.node for p in parts if self.role(p.node) == role] for role in ("else", "finally"))
         body = [p.node for p in parts if p.node not in catches + otherwise + cleanup]
         if not catches and not cleanup:
-            return self.statements(body + otherwise, is_tail)
+            self.statements(body + otherwise, is_tail)
+            return
         start, after = self.go(self.point(Jump(_line(node), REPEAT))), self.point()
         thrown, unhandled = self.point(), self.point()
         handlers = [self.handler(catch) for catch in catches]
@@ -311,11 +302,11 @@ class _Walker(Builder):
                     self.visit(inside[:-1])
                     self.statements(inside[-1:], is_tail)
                 self.go(after)
-        self.here = unhandled
+        self.here = unhandled  # Only values come this way: an exception that passes through on its way out.
         self.statements(cleanup, False)
         self.may_throw()
         self.here = after
-        return self.statements(cleanup, False)
+        self.statements(cleanup, False)
 
     def handler(self, catch: Node) -> Handler:
         header = "rescue"
@@ -339,12 +330,15 @@ class _Walker(Builder):
 
     def departure(self, node: Node) -> str:
         """The kind of jump that a call amounts to, if any."""
-        # Ruby's bare `raise` is a name like any other, unless it stands as a statement.
-        if self.role(node) != "call" or (node.type == "identifier" and node != self.current):
+        if self.role(node) != "call":
             return ""
         start = self.function.source[node.start_byte : node.start_byte + 40].decode(errors="ignore")
         kinds = {"raise": self.dialect.raises, "abort": self.dialect.aborts, "return": self.dialect.returns}
-        return next((kind for kind, pattern in kinds.items() if re.match(pattern, start)), "")
+        kind = next((kind for kind, pattern in kinds.items() if re.match(pattern, start)), "")
+        if kind and node.type == "identifier" and node != self.current:
+            # Ruby's bare `raise` is a name like any other, unless it is a statement or follows `or`.
+            return kind if node.prev_sibling and node.prev_sibling.type in _SHORT_CIRCUITS else ""
+        return kind
 
     def label(self, node: Node, is_tail: bool) -> None:
         name, after = self.label_in(node), self.point()
@@ -373,7 +367,7 @@ class _Walker(Builder):
 
     def let(self, node: Node, _: bool) -> None:
         parts = self.dialect.parts(node)
-        otherwise, pattern = _take(parts, "alternative"), _take(parts, "pattern")
+        otherwise, pattern = take(parts, "alternative"), take(parts, "pattern")
         self.visit(part.node for part in parts)
         if otherwise and parts:
             matches, self.here = self.fork(self.branch(node, parts[-1].node.end_byte, otherwise[0]), "true", "false")
@@ -407,16 +401,6 @@ class _Walker(Builder):
                 pending += [part.node for part in parts]
         return False
 
-    def children(self, node: Node) -> list[Node]:
-        return [part.node for part in self.dialect.parts(node)]
-
-    def unwrapped(self, node: Node) -> Node:
-        while (self.role(node) == "group" or node.type == "parenthesized_statements") and len(
-            inside := self.children(node)
-        ) == 1:
-            node = inside[0]
-        return node
-
     def label_in(self, node: Node) -> str:
         first = node.named_child(0) if node.named_child_count else None
         return self.function.text(first) if first and is_among(first, self.dialect.labels) else ""
@@ -439,13 +423,6 @@ class _Walker(Builder):
 
 def _line(node: Node) -> int:
     return node.start_point.row + 1
-
-
-def _take(parts: list[Part], *fields: str) -> list[Node]:
-    """Removes the parts in these fields, and returns them."""
-    taken = [part.node for part in parts if part.field in fields]
-    parts[:] = [part for part in parts if part.field not in fields]
-    return taken
 
 
 def _runs_right_when(node: Node) -> str:

@@ -37,11 +37,13 @@ class Dialect:
     """Lists are words in a string. A slot is `type.field`, where the field may be empty and either side may be `*`;
     `type.field/token` applies only if the node has that token, and then wins."""
 
-    roles: Mapping[str, str]  # From a role in control.py to its node types.
+    roles: Mapping[str, str]  # From a role to its node types. control.py says what each role does.
     slots: Mapping[Mode, str]
     scopes: str  # Node types that open a scope, besides functions.
     names: str = "identifier"
     bound_names: str = ""  # Node types that name a variable only where it is written.
+    own_fields: str = ""  # Node types of `self.x`, which is followed like a variable that is set outside.
+    keyed: str = ""  # Node types in which a bare name is a key or a label.
     labels: str = "statement_identifier"
     not_variable: str = NEVER  # Names that look like variables.
     implied_reads: Mapping[str, str] = field(default_factory=dict)  # By node type, a regex for names in its text.
@@ -51,6 +53,10 @@ class Dialect:
     sealed: str = ""  # Functions that see no variable around them.
     falls_through: str = ""  # Arms that run on into the next.
     exhaustive: str = ""  # Switches that always take an arm.
+    default_arm: str = (
+        r"(case )?(default|_)|case null, default|case var \w+"  # Matches the header of one that takes all.
+    )
+    gate: str = ""  # The start of an attribute that decides whether the next statement is compiled.
     raises: str = NEVER  # These three match at the start of a call.
     aborts: str = NEVER
     returns: str = NEVER
@@ -68,19 +74,33 @@ class Dialect:
 
     def parts(self, node: Node) -> list[Part]:
         """A node's children in the order in which they take effect: values, then targets, then bodies."""
-        found, cursor, kind = [], node.walk(), node.type
+        found: list[Part] = []
+        cursor, kind = node.walk(), node.type
         has_more = cursor.goto_first_child()
         while has_more:
             child, name = cursor.node, cursor.field_name or ""
-            if child and child.is_named and (not child.is_extra or child.is_error or child.type == "heredoc_body"):
+            if child and child.type == "heredoc_body":  # It is written after the statement that takes it in.
+                found.insert(-1, Part(child, "", Mode.READ))
+            elif child and child.is_named and (not child.is_extra or child.is_error) and self.role(child) != "inert":
                 found.append(Part(child, name, self._mode(node, kind, name)))
             has_more = cursor.goto_next_sibling()
         return sorted((part for part in found if part.mode is not Mode.IGNORE), key=self._rank)
 
+    def children(self, node: Node) -> list[Node]:
+        return [part.node for part in self.parts(node)]
+
+    def unwrapped(self, node: Node) -> Node:
+        """Without the parentheses and other wrappers around it."""
+        while self.role(node) == "group" or node.type == "parenthesized_statements":
+            if len(inside := self.children(node)) != 1:
+                break
+            node = inside[0]
+        return node
+
     def _rank(self, part: Part) -> int:
-        if part.field in ("body", "condition", "guard") or self.role(part.node) == "arm":
+        if part.field in ("body", "condition", "guard", "consequence") or self.role(part.node) == "arm":
             return 2
-        return 0 if part.mode is Mode.READ and part.field != "consequence" else 1 + (part.mode is Mode.READ)
+        return 0 if part.mode is Mode.READ else 1
 
     def _mode(self, node: Node, kind: str, name: str) -> Mode:
         for key in ((kind, name), ("*", name), (kind, "*")):
@@ -100,6 +120,13 @@ class Dialect:
             for kind, name, token in re.findall(r"(\S+?)\.([\w*]*)/?(\S*)", slots):
                 found[kind, name].append((token, mode))
         return {key: sorted(rules, key=lambda rule: not rule[0]) for key, rules in found.items()}
+
+
+def take(parts: list[Part], *fields: str) -> list[Node]:
+    """Removes the parts in these fields, and returns them."""
+    taken = [part.node for part in parts if part.field in fields]
+    parts[:] = [part for part in parts if part.field not in fields]
+    return taken
 
 
 def is_among(node: Node, kinds: str) -> bool:

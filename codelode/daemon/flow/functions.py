@@ -68,10 +68,11 @@ def _with_plain_loops(source: bytes, dialect: Dialect) -> bytes:
 
 def _chosen(root: Node, source: bytes, dialect: Dialect, question: FlowQuestion) -> Node:
     row = question.line - 1
-    around = [node for node in _on_row(root, row) if dialect.role(node) in (*FUNCTION_ROLES, "callback")]
+    around = list(_on_row(root, row))
     if question.is_whole:
-        for node in around:
-            if node.start_point.row <= row <= _name_node(node).start_point.row:
+        # A closure may begin on the line after the name that it is given.
+        for node in (child for parent in around for child in parent.named_children):
+            if dialect.role(node) in (*FUNCTION_ROLES, "callback") and _name_node(node).start_point.row == row:
                 return node
         raise bad_argument(f"No function with a body is defined at line {question.line}", "Name a function or a line.")
     chosen = root

@@ -59,6 +59,11 @@ class Place(NamedTuple):
 class Graph:
     order: list[Point]  # What `edges` reach from the entry, which is first. Every edge leads forward.
     places: dict[int, Place]  # By line.
+    statement_lines: set[int]
+
+    def last_line(self, line: int) -> int:
+        """Of what starts on this line, without the statements inside it."""
+        return min([self.places[line].last_line, *(other - 1 for other in self.statement_lines if other > line)])
 
     def ends(self) -> dict[Jump, list[Point]]:
         """Where paths end, in the order of the source."""
@@ -86,7 +91,8 @@ def loop_free_order(entry: Point) -> list[Point]:
         stack.append((point, index + 1))
         outcome, target = point.edges[index]
         if is_open.get(target):
-            line = target.jump.line if target.jump else 0
+            # A `goto` into a loop closes its cycle at any point, but every cycle has a jump.
+            line = next(p.jump.line for p in (target, *(p for p, _ in reversed(stack))) if p.jump)
             point.edges[index] = Edge(outcome, target := Point(jump=Jump(line, REPEAT)))
         if target not in is_open:
             is_open[target] = True

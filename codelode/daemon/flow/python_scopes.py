@@ -30,10 +30,17 @@ def python_bindings(function: Node, source: bytes) -> dict[int, Binding] | None:
     try:
         module = libcst.parse_module((prefix + source[start : function.end_byte] + suffix).decode())
         wrapper = metadata.MetadataWrapper(module, unsafe_skip_copy=True)
-        scopes = list(dict.fromkeys(scope for scope in wrapper.resolve(metadata.ScopeProvider).values() if scope))
+        scope_of = wrapper.resolve(metadata.ScopeProvider)
         spans = wrapper.resolve(metadata.ByteSpanPositionProvider)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, RecursionError, NotImplementedError):
         return None
+
+    scopes = list(dict.fromkeys(scope for scope in scope_of.values() if scope))
+    for node, around in scope_of.items():  # libcst takes the names that a `case` binds for reads.
+        if around and isinstance(node, libcst.MatchAs | libcst.MatchStar) and node.name:
+            around.record_assignment(node.name.value, node.name)
+        elif around and isinstance(node, libcst.MatchMapping) and node.rest:
+            around.record_assignment(node.rest.value, node.rest)
 
     def is_ours(scope: metadata.Scope) -> bool:
         if isinstance(scope, metadata.GlobalScope):

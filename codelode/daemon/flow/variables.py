@@ -12,6 +12,7 @@ from codelode.daemon.flow.functions import FUNCTION_ROLES, Function, body_of
 from codelode.daemon.flow.python_scopes import OUTSIDE, Binding
 
 PARAMETER = "parameter"
+_OWN_FIELD = re.compile(r"(self\.|this\.|this->)#?\w+")
 _NOTES = {Mode.RESERVE: "no value given", Mode.EXPOSE: "may write"}
 
 
@@ -37,7 +38,9 @@ def accesses_in(function: Function, bindings: dict[int, Binding] | None) -> Acce
     found: Accesses = defaultdict(list)
     for mention in _Reader(function).mentions():
         mode, node = mention.mode, mention.node
-        if bindings is None:
+        if _OWN_FIELD.fullmatch(mention.name):
+            scope = OUTSIDE
+        elif bindings is None:
             scope = mention.scope.owner(mention.name) if function.dialect.scopes_look_ahead else mention.owner
         elif binding := bindings.get(node.start_byte):
             scope, mode = binding.scope, Mode.ASSIGN if binding.is_write and mode is Mode.READ else mode
@@ -133,6 +136,7 @@ class _Reader:
             if part.field == outer_field
             else _Place(part.node, mode if part.mode is Mode.INHERIT else part.mode, scope, home, closure)
             for part in dialect.parts(node)
+            if not (is_among(node, dialect.keyed) and is_among(part.node, dialect.names))
         ]
 
     def note(self, place: _Place) -> None:
@@ -140,6 +144,9 @@ class _Reader:
         if is_among(node, dialect.names) or (place.mode is not Mode.READ and is_among(node, dialect.bound_names)):
             name = self.function.text(node)
             if name and not re.match(dialect.not_variable, name) and not self.is_member(node):
+                self.mention(place, name)
+        elif is_among(node, dialect.own_fields):
+            if _OWN_FIELD.fullmatch(name := self.function.text(node)):
                 self.mention(place, name)
         elif pattern := dialect.implied_reads.get(node.type):
             for name in re.findall(pattern, self.function.text(node)):

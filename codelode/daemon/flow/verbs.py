@@ -213,13 +213,13 @@ def _starts_on_line(inquiry: _Inquiry, values: Values, is_write: bool) -> dict[V
         inquiry.note_unreachable()
         return {}
     variables = _variables(inquiry, values)
-    for last_line in (line, place.last_line if place.is_simple else line):
+    for last_line in (line, inquiry.graph.last_line(line)):
         starts = defaultdict(list)
         for variable in variables:
             for point, access in values.accesses[variable].items():
                 if access.is_write == is_write and line <= access.line <= last_line:
                     starts[variable].append(point)
-        # Below a statement's first line there may be nothing but the names of functions.
+        # A statement's first line may have nothing but the name of a function.
         if any(variable.scope != OUTSIDE for variable in starts):
             break
     if starts:
