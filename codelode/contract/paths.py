@@ -61,6 +61,10 @@ def projects_file() -> str:
     return os.path.join(custom_home() or _platform_dir("data"), "projects.json")
 
 
+def labels_file() -> str:
+    return os.path.join(os.path.dirname(projects_file()), "labels.json")
+
+
 def cache_dir() -> str:
     """Holds everything that can be rebuilt from the projects."""
     return custom_home() or _platform_dir("cache")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from codelode.contract.errors import Code, CodelodeError
 
 MODES = ("auto", "keyword", "semantic", "hybrid", "regex")
+EXPANSIONS = ("graph", "pagerank", "cluster", "all")
 VERBS = (
     *("definition", "callers", "callees", "references", "inheritance-chain", "neighbors", "shortest-path", "outline"),
     *("impact", "overview", "pagerank-top", "concept-cluster"),
@@ -112,6 +113,7 @@ _TOOLS = (
             Parameter("language", str, "Only this language, such as python."),
             Parameter("mode", str, "auto chooses by the query.", choices=MODES),
             Parameter("rerank", bool, "Reorder the top hits with a cross-encoder: slower, seldom better on code."),
+            Parameter("expand", str, "Favour files related to the top hits.", choices=EXPANSIONS),
             Parameter("context", int, "Show hits whole, widened by this many chunks each side.", bounds=(0, 10)),
             _MAX_TOKENS,
             _FORMAT._replace(choices=("text", "json", "locations")),
@@ -140,12 +142,15 @@ _TOOLS = (
         (
             Parameter("verb", str, "What to find.", choices=VERBS, required=True),
             Parameter(
-                "symbol", str, "total, Cart.total, PATH:total or PATH:LINE; PATH for outline.", is_positional=True
+                "symbol",
+                str,
+                "total, Cart.total, PATH:total or PATH:LINE; PATH for outline; a folder for overview.",
+                is_positional=True,
             ),
             Parameter("to", str, "The other end, for shortest-path."),
             Parameter("variable", str, "Follow only this variable."),
             Parameter("hops", int, "How far neighbors and impact reach.", bounds=(1, 10)),
-            Parameter("limit", int, "Most results.", 50, bounds=(1, 100_000)),
+            Parameter("limit", int, "Most results; 50 unless given.", bounds=(1, 100_000)),
             _MAX_TOKENS,
             _FORMAT,
         ),
@@ -168,6 +173,20 @@ _TOOLS = (
         "Say why a file or folder is indexed, or is not.",
         (Parameter("path", str, "A path in the project.", required=True), _FORMAT),
         for_agents=False,
+    ),
+    Tool("stats", "Count the project's files, symbols, edges and concepts.", (_FORMAT,), for_agents=False),
+    Tool(
+        "architecture",
+        "Write ARCHITECTURE.md, with a diagram of the project's parts. A file that was written or edited by hand is "
+        "left alone.",
+        (
+            Parameter("print", bool, "Print the document instead.", False),
+            Parameter("payload", bool, "Print the parts as JSON instead, for an agent to name and describe.", False),
+            Parameter("apply", str, "First store the labels and prose in this file, the agent's answer."),
+            _FORMAT,
+        ),
+        for_agents=False,
+        read_only=False,
     ),
     Tool("list", "List the registered projects.", (_FORMAT,), for_agents=False),
     Tool(

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,9 +17,14 @@ from codelode.contract.display import as_json, as_text, counted
 from codelode.contract.errors import CodelodeError
 from codelode.contract.settings import Settings, extension_table
 from codelode.contract.tools import TOOLS, bad_argument
+from codelode.daemon.concepts.overview import DEFAULT_TOKENS, MAX_ROWS
+from codelode.daemon.concepts.stats import stats_lines
 from codelode.daemon.explaining import explain
+from codelode.daemon.graph.results import Question
 from codelode.daemon.projects import Project, Projects
 from codelode.daemon.registry import Choices
+from codelode.daemon.relating import relate
+from codelode.daemon.search.expansion import Kinship
 from codelode.daemon.search.hits import Answer, Disk
 from codelode.daemon.search.locating import read_target
 from codelode.daemon.search.pipeline import Request, Search
@@ -27,7 +32,7 @@ from codelode.daemon.search.replies import render
 from codelode.daemon.status import status_lines, status_of
 from codelode.daemon.store.connection import SQLITE_VERSION
 from codelode.daemon.store.reader import Reader
-from codelode.daemon.turns import going_first
+from codelode.daemon.surveying import architecture, expanded, offer, stats
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.patterns import problem_with
 from codelode.models.catalog import EMBEDDER
@@ -50,13 +55,15 @@ class Handlers:
         handler: Callable[..., str] = getattr(self, f"_{name}")
         return handler(**self.tools[name].checked(arguments))
 
-    def _search(self, mode: str | None, format: str, max_tokens: int | None, **options: Any) -> str:
+    def _search(self, mode: str | None, expand: str | None, format: str, max_tokens: int | None, **options: Any) -> str:
         started, request = time.perf_counter(), Request(mode=mode or self.projects.settings.mode, **options)
 
+        def find(project: Project, kinship: Kinship | None) -> Answer:
+            asked, models = replace(request, kinship=kinship), self.projects.models
+            return _answer(project, lambda reader, disk: Search(reader, disk, models, asked).run(self.root))
+
         def search(project: Project) -> str:
-            answer = _answer(
-                project, lambda reader, disk: Search(reader, disk, self.projects.models, request).run(self.root)
-            )
+            answer = expanded(project, expand, partial(find, project)) if expand else find(project, None)
             reply = render(answer, format, max_tokens, whole=request.context is not None)
             project.searches += 1
             project.search_times_ms.append(1000 * (time.perf_counter() - started))
@@ -70,6 +77,31 @@ class Handlers:
     def _read(self, target: str, context: int, format: str, max_tokens: int) -> str:
         find = partial(read_target, root=self.root, target=target, context=context)
         return render(self._using(partial(_answer, find=find)), format, max_tokens, whole=True)
+
+    def _relate(self, **arguments: Any) -> str:
+        is_map = arguments["verb"] == "overview"
+        defaults: dict[str, Any] = {"limit": MAX_ROWS, "max_tokens": DEFAULT_TOKENS} if is_map else {}
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self._using(partial(relate, question=Question(**defaults | given)))
+
+    def _stats(self, format: str) -> str:
+        found = self._using(stats)
+        return _reply(format, found, stats_lines(found))
+
+    def _architecture(self, print: bool, payload: bool, apply: str | None, format: str) -> str:
+        if payload and (print or apply):
+            raise bad_argument("`payload` goes with neither `print` nor `apply`", "Run them one after the other.")
+        if payload:
+            return as_json(self._using(offer))
+        answer_file = apply and os.path.join(self.root, apply)
+        done = self._using(partial(architecture, answer_file=answer_file, write=not print))
+        if print:
+            return _reply(format, done, done["document"].splitlines())
+        lines = (
+            [] if done["applied"] is None else [f"stored the labels and prose of {counted(done['applied'], 'part')}"]
+        )
+        lines.append(f"wrote {done['path']}" if done["changed"] else f"{done['path']} is up to date")
+        return _reply(format, done, lines + done["notices"])
 
     def _status(self, format: str) -> str:
         status = self._using(partial(status_of, models=self.projects.models))
@@ -155,6 +187,7 @@ class Handlers:
             "settings_file": paths.settings_file(),
             "ignore_file": paths.ignore_file(),
             "projects_file": paths.projects_file(),
+            "labels_file": paths.labels_file(),
             "models": paths.models_dir(),
             "socket": paths.socket_file(),
             "log": paths.log_file(),
@@ -173,25 +206,8 @@ class Handlers:
 
 
 def _answer(project: Project, find: Callable[[Reader, Disk], Answer]) -> Answer:
-    """Refresh, find, and own up to whatever is not indexed yet."""
-    backlog, disk = project.refresh(), Disk(project.source, project.indexer.report)
-    error = project.indexer.error
-
-    def pending() -> list[str]:
-        if error:
-            return [f"changes are pending, because indexing fails: {error}"]
-        if count := (backlog.files if backlog else 0) + len(disk.stale):
-            return [f"{counted(count, 'file')} still pending"]
-        return ["a check of the tree is still pending"] if backlog else []
-
-    with going_first(), project.index.reading() as reader:
-        if error and not reader.totals.files:
-            raise error
-        try:
-            answer = find(reader, disk)
-        except CodelodeError as failure:  # What was not found may only be waiting.
-            raise CodelodeError(failure.code, "; ".join([failure.cause, *pending()]), failure.next_step) from None
-    answer.notices[:0] = pending()
+    answer, pending = project.answer(find)
+    answer.notices[:0] = pending
     return answer
 
 

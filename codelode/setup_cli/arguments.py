@@ -43,6 +43,9 @@ def build_parser() -> argparse.ArgumentParser:
         for parameter in tool.parameters:
             _add(commands[name], parameter)
     commands["reindex"].add_argument("--wait", action="store_true", help="Return when the index is complete.")
+    commands["architecture"].add_argument(
+        "--wait", action="store_true", help="First wait for the index to be complete."
+    )
     commands["bench"].add_argument("queries", nargs="?", help="A query file; without one, commit subjects are used.")
     commands["bench"].add_argument("--count", type=int, default=50, help="How many commit subjects to use.")
     commands["daemon"].add_argument("action", choices=["run", "start", "stop"])

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from typing import Any
 
 from codelode.contract import paths
 from codelode.contract.connection import stop_daemon
@@ -61,13 +62,21 @@ def _call_tool(arguments: argparse.Namespace) -> None:
     tool.checked(given)
     client = Client(project := resolve_project(arguments.project))
     given |= {name: _from_here(given[name], project) for name in _MAY_BE_PATHS if name in given}
+    if given.get("apply"):
+        given["apply"] = os.path.abspath(given["apply"])
+    if tool.name == "architecture" and arguments.wait:
+        _when_ready(client)
     reply = client.call(tool.name, **given)
-    if getattr(arguments, "wait", False):
-        from codelode.setup_cli.progress import wait_for
-
-        status = wait_for(client, "ready")
+    if tool.name == "reindex" and arguments.wait:
+        status = _when_ready(client)
         reply = as_json(status) if arguments.format == "json" else client.call("status")
     print(reply)
+
+
+def _when_ready(client: Client) -> dict[str, Any]:
+    from codelode.setup_cli.progress import wait_for
+
+    return wait_for(client, "ready")
 
 
 def _from_here(spelt: str, project: str) -> str:

@@ -1,0 +1,1 @@
+"""How a project is laid out: what ranks highest, which files belong together, and the replies made from that."""

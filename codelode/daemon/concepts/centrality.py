@@ -1,0 +1,65 @@
+"""PageRank over the symbol graph, and that graph summed up by file. Only the survey's process imports this."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import rustworkx
+
+from codelode.daemon.graph.whole import WholeGraph
+from codelode.daemon.store.reader import FileRow, SymbolRow
+from codelode.daemon.store.survey import RankedSymbol
+
+# How often a walk starts in a test, an example or vendored code, as against source. There are often more of those, and
+# their helpers would otherwise lead the list.
+OTHER_ROLES_WEIGHT = 0.05
+TOLERANCE, MAX_ITERATIONS = 1e-9, 200
+DIGITS = 5  # Further ones depend on the order in which the files were indexed.
+
+
+def rank_symbols(
+    graph: WholeGraph, symbols: Mapping[FileRow, list[SymbolRow]]
+) -> tuple[list[RankedSymbol], dict[str, float]]:
+    """The symbols, highest first, and the rank of each of their files. Those that the graph lacks have no edges."""
+    numbers = {(node.file_id, node.line, node.name): number for number, node in enumerate(graph.nodes)}
+    size, starts = len(graph.nodes), dict[int, float]()
+    for file, own in symbols.items():
+        for key in [(file.id, 1, ""), *((file.id, symbol.line, symbol.name) for symbol in own)]:
+            size += numbers.setdefault(key, size) == size
+            starts[numbers[key]] = 1.0 if file.role == "source" else OTHER_ROLES_WEIGHT
+    if not starts:
+        return [], {}
+    network: rustworkx.PyDiGraph[None, float] = rustworkx.PyDiGraph()
+    network.add_nodes_from([None] * size)
+    network.add_edges_from(graph.edges)
+    found = rustworkx.pagerank(
+        network, weight_fn=float, personalization=starts, tol=TOLERANCE / size, max_iter=MAX_ITERATIONS
+    )
+    ranks, users = list(found.values()), Counter(used for _, used, _ in graph.edges)
+    ranked, by_file = [], {}
+    for file, own in symbols.items():
+        nodes = {numbers[file.id, symbol.line, symbol.name]: symbol for symbol in own}
+        by_file[file.path] = _rounded(sum(ranks[number] for number in (numbers[file.id, 1, ""], *nodes)))
+        # Where no edge tells symbols apart, as in a language without a graph, the longer says more about the project.
+        ranked += [
+            (-_rounded(ranks[n]), s.start_line - s.end_line, file.path, s.line, s.name, s.kind, users[n])
+            for n, s in nodes.items()
+        ]
+    ranked.sort()
+    return [
+        RankedSymbol(path, name, kind, line, -key, used) for key, _, path, line, name, kind, used in ranked
+    ], by_file
+
+
+def file_uses(graph: WholeGraph, numbers: Mapping[str, int]) -> list[tuple[int, int, float]]:
+    """The edges between different files, by the files' `numbers`."""
+    owners = [numbers.get(node.path) for node in graph.nodes]
+    weights = defaultdict[tuple[int, int], float](float)
+    for user, used, weight in graph.edges:
+        a, b = owners[user], owners[used]
+        if a is not None and b is not None and a != b:
+            weights[a, b] += weight
+    return [(*ends, _rounded(weight)) for ends, weight in sorted(weights.items())]
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
