@@ -425,7 +425,9 @@ def ask(tree: Path, definitions: list[Definition]) -> tuple[dict[Edge, str], set
                     continue
                 assert len(reply["results"]) == reply["total"], f"the callers of {line} were cut short"
                 known.add(definition)
-                for result in reply["results"]:
+                for result in (
+                    result for result in reply["results"] if result["kind"] == "calls"
+                ):  # No property reads.
                     edge = Edge(Line(result["path"], result["line"]), definition)
                     if found.get(edge) != RESOLVED:
                         found[edge] = result["confidence"]

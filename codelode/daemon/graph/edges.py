@@ -82,10 +82,10 @@ class Graph:
         edges = (self.edge(file, name, Use._make(row)) for file, row in uses)
         return [edge for edge in edges if not edge.used and (edge.kind != REFERENCES or not edge.is_resolved)]
 
-    def outgoing(self, user: Def, kinds: Collection[str] | None = None) -> list[Edge]:
-        """Those of the functions inside a function count as its own. What leaves the project is resolved to nothing."""
+    def outgoing(self, user: Def, kinds: Collection[str] | None = None, *, is_deep: bool = True) -> list[Edge]:
+        """If deep, those of the definitions inside it too. What leaves the project is resolved to nothing."""
         facts, owners = self.shelf.facts(user.file), {self.shelf.position(user)}
-        if user.kind != "file":
+        if is_deep and user.kind != "file":
             for position, row in enumerate(facts.definitions):
                 owners.update([position] * (position > 0 and row[3] in owners))
         edges = [
@@ -145,13 +145,21 @@ class Graph:
             if name in _OWN_TYPE:
                 values = self._constructed(values)
             is_meant = not wanted.isdisjoint(values) or any(self._holds(value, wanted) for value in values)
-            if not is_meant and not (
-                by_name and name[0] != "/" and (_is_open(values) or (via := self._via(values, wanted)))
-            ):
-                self.elsewhere += by_name and name[0] != "/"
-                continue
+            if not is_meant:
+                if not by_name or name.startswith("/"):
+                    continue
+                via = "" if self._is_through_super(file, use) else self._via(values, wanted)
+                if not (via or _is_open(values)):
+                    self.elsewhere += 1
+                    continue
             user = self.shelf.definition(file, use.owner)
             yield Edge(user, use.line, use.kind, name, (), is_meant and UNSURE not in values, via)
+
+    def _is_through_super(self, file: int, use: Use) -> bool:
+        expressions = self.shelf.facts(file).expressions
+        return bool(
+            expressions[use.expression][0] == "member" and expressions[expressions[use.expression][1]][0] == "super"
+        )
 
     def _holds(self, value: Value, wanted: set[Def]) -> bool:
         """Go imports a file by its folder."""

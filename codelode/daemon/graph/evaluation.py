@@ -17,7 +17,7 @@ from codelode.daemon.graph.values import (
     Value,
     Values,
 )
-from codelode.daemon.parsing.links.facts import DEFAULT
+from codelode.daemon.parsing.links.facts import DEFAULT, Scope
 
 MAX_DEPTH = 50
 
@@ -26,6 +26,9 @@ class Evaluator(Lookup):
     """Nothing outlives one question, so nothing can go stale."""
 
     def evaluate(self, file: int, expression: int) -> Values:
+        if file not in self.memo:
+            self.memo[file] = ()
+            self._open(file)
         if (values := self.memo.get(key := (file, expression))) is None:
             if self.depth > MAX_DEPTH:
                 return (ANYTHING,)
@@ -56,6 +59,13 @@ class Evaluator(Lookup):
             elif value.kind in ("function", "module"):  # A constructor in JavaScript, a mixin in Ruby.
                 found.append(value)
         return distinct(found) or (ANYTHING,)
+
+    def _open(self, file: int) -> None:
+        """What is imported whole comes first: it is named by names that would otherwise be looked for in it."""
+        if (dialect := self.shelf.dialect(file)).has_namespaces or dialect.family == "rust":
+            for number, scope in enumerate(map(Scope._make, self.shelf.facts(file).scopes)):
+                if scope.bases and scope.kind != "type":
+                    self.lineage(Body(file, number))
 
     def _evaluated(self, file: int, expression: tuple[Any, ...]) -> Values:
         match expression:

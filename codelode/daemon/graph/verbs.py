@@ -162,7 +162,7 @@ class Verbs:
 
     def _used_by(self, user: Def, *, guesses: bool) -> list[Link]:
         links: list[Link] = []
-        for edge in self.graph.outgoing(user):
+        for edge in self.graph.outgoing(user, is_deep=user.kind not in (*TYPE_KINDS, "module")):
             if edge.is_resolved or (guesses and edge.kind == CALLS):
                 used = edge.used if edge.is_resolved else self.graph.namesakes(edge)
                 links += [
@@ -206,4 +206,6 @@ class Verbs:
 
 
 def _note(edge: Edge, kinds: Collection[str] | None) -> str:
-    return f"via {edge.via}" if edge.via else edge.kind if kinds is None and edge.kind == INHERITS else ""
+    if edge.via:
+        return f"via {edge.via}"
+    return {INHERITS: "inherits", REFERENCES: "as a property" if kinds else ""}.get(edge.kind, "")

@@ -117,7 +117,7 @@ class Extraction:
                             self.named.append(node)
                     elif shape[0] == label:
                         self.shapes[node.id] = label, _merged(shape[1], captures)
-                    elif label == "send" and shape[0] != "new":
+                    elif label == "send":
                         self.marks["guess.called"].append({"guess.called": captures["field"]})
                 elif label in _BINDERS:
                     key = label, declared_name(node).start_byte
@@ -247,12 +247,15 @@ class Extraction:
     def _add_uses(self) -> None:
         expressions = self.expressions
         self.declaring.update(node.start_byte for captures in self.marks["skip"] for node in captures["skip"])
-        for label, kind in (("guess", REFERENCES), ("guess.called", CALLS)):
-            for node in (captures[label][0] for captures in self.marks[label]):
-                self.declaring.add(node.start_byte)
-                self._use(expressions.text(node), node.start_point.row, node.start_byte, kind, UNKNOWN)
-        self.kinds |= {leaf.id: CALLS for node in self.called for leaf in expressions.leaves(node)}
         defined = {definition.name_byte for definition in self.definitions[1:]}
+        guessed = set(defined)
+        for label, kind in (("guess.called", CALLS), ("guess", REFERENCES)):
+            for node in (captures[label][0] for captures in self.marks[label]):
+                if node.start_byte not in guessed:
+                    guessed.add(node.start_byte)
+                    self._use(expressions.text(node), node.start_point.row, node.start_byte, kind, UNKNOWN)
+        self.declaring |= guessed
+        self.kinds |= {leaf.id: CALLS for node in self.called for leaf in expressions.leaves(node)}
         for node in sorted(
             self.named, key=lambda node: node.end_byte
         ):  # Inner nodes first, which keeps recursion short.
@@ -296,7 +299,14 @@ class Extraction:
             if declared := region.captures.get("returns"):
                 result = expressions.add("instance", expressions.of(declared[0]))
             else:
-                result = expressions.either(map(expressions.of, [*region.returned, *region.captures.get("result", ())]))
+                last = [
+                    part
+                    for body in region.captures.get("tail", ())
+                    for part in body.named_children
+                    if not part.is_extra
+                ]
+                results = [*region.returned, *region.captures.get("result", ()), *last[-1:]]
+                result = expressions.either(map(expressions.of, results))
         else:
             for name, bindings in region.bindings.items():
                 stated = [binding for binding in bindings if binding.definition or "type" in binding.captures]

@@ -16,6 +16,9 @@
 (field_declaration type: (_) @type declarator: (_) @bind)
 (parameter_declaration type: (_) @type declarator: (_) @bind)
 (enumerator name: (_) @skip)
+; Where a macro has derailed the parser, a call looks like a declaration.
+(function_declarator declarator: (identifier) @guess.called)
+(ERROR (identifier) @guess.called . "(")
 
 (call_expression function: (_) @of) @call
 (field_expression argument: (_) @of field: (field_identifier) @field) @member

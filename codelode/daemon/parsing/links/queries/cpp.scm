@@ -5,7 +5,7 @@
 (class_specifier body: (_) @scope.type)
 (_ (base_class_clause [(type_identifier) (qualified_identifier) (template_type)] @base) body: (_) @scope.type)
 (namespace_definition name: (_) @label @skip body: (_) @scope.namespace)
-[(for_range_loop) (catch_clause)] @scope.block
+[(for_range_loop) (catch_clause) (template_argument_list)] @scope.block
 (function_declarator declarator: (qualified_identifier scope: (_) @qualifies) @qualified)
 (function_declarator declarator: (qualified_identifier name: (qualified_identifier scope: (_) @qualifies)) @qualified)
 (function_declarator declarator: (qualified_identifier name: [(identifier) @skip (_ name: (identifier) @skip)]))
@@ -28,3 +28,4 @@
  (template_function name: (_) @of arguments: (template_argument_list (_) @argument))] @generic
 (qualified_identifier !scope name: (_) @of) @same
 [(namespace_identifier) (this)] @name
+((field_initializer (field_identifier) @guess.called) (#match? @guess.called "^[A-Z]"))

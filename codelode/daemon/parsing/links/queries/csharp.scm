@@ -25,9 +25,11 @@
 (object_creation_expression type: (_) @of) @new
 (constructor_initializer ["base" "this"] @of) @call
 [(member_access_expression expression: _ @of name: [(identifier) @field (generic_name (identifier) @field)])
- (qualified_name qualifier: (_) @of name: [(identifier) @field (generic_name (identifier) @field)])
- (conditional_access_expression condition: (_) @of
-   (member_binding_expression name: [(identifier) @field (generic_name (identifier) @field)]))] @member
+ (qualified_name qualifier: (_) @of name: [(identifier) @field (generic_name (identifier) @field)])] @member
+(conditional_access_expression condition: (_) @of [
+  (member_binding_expression name: [(identifier) @field (generic_name (identifier) @field)]) @member
+  (invocation_expression function: (member_binding_expression name: (identifier) @field) @member)])
+(member_binding_expression "." @of name: [(identifier) @field (generic_name (identifier) @field)]) @member
 (generic_name (identifier) @of (type_argument_list (_) @argument)) @generic
 [(cast_expression type: (_) @of) (as_expression right: (_) @of)] @cast
 (element_access_expression expression: (_) @of) @element

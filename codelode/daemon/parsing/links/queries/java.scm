@@ -6,7 +6,7 @@
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement) (switch_block)] @scope.block
 (package_declaration [(identifier) (scoped_identifier)] @package)
 
-(import_declaration (scoped_identifier) @wildcard (asterisk))
+(import_declaration [(identifier) (scoped_identifier)] @wildcard (asterisk))
 (import_declaration (scoped_identifier name: (_) @bind @imported) @value .)
 (type_parameter (type_identifier) @type_parameter (type_bound . (_) @value))
 (type_parameter . (type_identifier) @type_parameter)

@@ -1,5 +1,5 @@
 [(method) (singleton_method) (lambda) (block) (do_block)] @scope.function
-[(method body: (body_statement (_) @result .)) (singleton_method body: (body_statement (_) @result .))] @scope.function
+[(method body: (body_statement) @tail) (singleton_method body: (body_statement) @tail)] @scope.function
 [(class) (module)] @scope.type
 (class superclass: (superclass (_) @base)) @scope.type
 [(then) (else) (do) (rescue)] @scope.block
