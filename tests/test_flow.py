@@ -1,8 +1,11 @@
 """The flow verbs, on small functions whose answers can be read off the source."""
 
+import random
 import subprocess
 import sys
 import textwrap
+from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 
@@ -134,7 +137,7 @@ def test_a_guard_says_what_happens_otherwise_and_whether_every_path_meets_it():
         (4, "either way", "", "b"),
         (5, "false", "if reached, else return at 6", "c"),
     ]
-    assert code.ask("conditions-for", 0).steps[1].note == "2 `not a` false; 4 `b` true; 5 `c` true"
+    assert code.ask("conditions-for", 0).steps[1].note == "2 false, 4 true, 5 true"
     assert code.ask("paths-through", 6).notices == ["Branches: 2 `not a`; 4 `b`; 5 `c`"]
 
 
@@ -439,6 +442,12 @@ def test_c_gotos_loop_macros_addresses_and_preprocessor_branches():
     assert len(code.paths()) == 7
 
 
+def test_c_annotations_and_constants_that_look_like_them():
+    code = Sample("c", "int f(void) {\n  u32 __iomem *p = map();\n  if (*p < LRU_CLOCK_MAX)\n    use(p);\n}")
+    assert code.ask("conditions-for", 4)[1:] == ([(3, "true", "", "*p < LRU_CLOCK_MAX")], 1, [])
+    assert code.definitions(4) == [2]
+
+
 def test_cpp_bindings_lambdas_and_exceptions():
     code = Sample(
         "cpp",
@@ -636,6 +645,62 @@ def test_ruby_case_returns_the_value_of_its_arm():
     assert code.paths() == ["3 return: 2 when 1, 2", "6 return: 2 when 3", "8 fail: 2 else"]
 
 
+def _random_block(chance, lines, depth, in_loop):
+    """Appends statements in which each write stores its line, and each read and condition reports its own."""
+
+    def add(text):
+        lines.append("    " * depth + text.replace("@", str(len(lines) + 1)))
+
+    simple = ["x = @", "x = @", "see(@, x)", "see(@, x)"]
+    jumps = ["return", "raise KeyError", *["break", "continue"] * in_loop]
+    compound = [["if flip(@):"], ["if flip(@):", "elif flip(@):", "else:"], ["while flip(@):", "else:"]]
+    compound += [["try:", "except KeyError:", "else:"], ["try:", "finally:"], ["try:", "except OSError:", "finally:"]]
+    for _ in range(chance.randint(1, 2) if depth > 1 else 3):
+        if depth < 4 and len(lines) < 25 and chance.random() < 0.6:
+            for header in chance.choice(compound):
+                add(header)
+                _random_block(chance, lines, depth + 1, in_loop or header.startswith("while"))
+        else:
+            add(chance.choice(simple))
+    if depth > 1 and chance.random() < 0.2:
+        add(chance.choice(jumps))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_whatever_a_random_program_does_when_run_was_foreseen(seed):
+    chance, lines = random.Random(seed), ["def f():", "    x = 2"]
+    _random_block(chance, lines, 1, False)
+    code = Sample("python", "\n".join([*lines, f"    see({len(lines) + 1}, x)"]))
+    seen, outcomes = defaultdict(list), {}
+
+    def flip(line):
+        outcomes[line] = chance.random() < 0.5
+        return outcomes[line]
+
+    def see(line, value):
+        seen[line].append((value, dict(outcomes)))
+        if may_throw and chance.random() < 0.1:
+            raise chance.choice([KeyError, OSError])
+
+    program = {"flip": flip, "see": see}
+    exec(code.text, program)
+    for may_throw in False, True:
+        seen.clear()
+        for _ in range(300):
+            outcomes.clear()
+            with suppress(KeyError, OSError):
+                program["f"]()
+        assert seen
+        for line, visits in seen.items():
+            if may_throw:
+                assert {value for value, _ in visits} <= set(code.definitions(line, "x")), code.text
+                continue
+            for step in code.ask("conditions-for", line).steps:
+                is_needed = step.symbol in ("true", "false") and "if reached" not in step.note
+                if is_needed and lines[step.line - 1].lstrip().startswith(("if", "elif")):
+                    assert {taken.get(step.line) for _, taken in visits} == {step.symbol == "true"}, code.text
+
+
 def test_dead_code_is_called_unreachable():
     code = Sample("python", "def f(a):\n    return a\n    print(a)\n")
     for verb in ("paths-through", "conditions-for", "reaching-definitions", "reachable-uses"):
@@ -647,7 +712,7 @@ def test_broken_code_is_answered_with_a_warning():
     code = Sample("python", "def f(a):\n    b = a\n    c = = 1\n    return b\n")
     answer = code.ask("reaching-definitions", 4)
     assert [step.line for step in answer.steps] == [2]
-    assert "could not be parsed" in answer.notices[0]
+    assert "Line 3 could not be parsed" in answer.notices[0]
 
 
 def test_bad_questions_say_what_to_ask_instead():
@@ -667,6 +732,9 @@ def test_limits_are_named_and_long_chains_are_not_nesting():
     assert "150,000 syntax nodes" in huge.refusal("paths-through", 0)
     copied = Sample("javascript", "function f(a) { try {" + "if (a) return;" * 300 + "} finally {" + "a;" * 300 + "}}")
     assert "60,000 flow points" in copied.refusal("paths-through", 0)
+    wide = Sample("c", "int f() {" + "".join(f"int v{n} = 1;" for n in range(1500)) + "}")
+    assert "2,000,000 steps" in wide.refusal("reaching-definitions", 0)
+    assert wide.definitions(0, "v7") == [1]
     chain = Sample("javascript", "function f(a) {" + "if (a) g(); else " * 500 + "return a" + " || a + 1" * 2000 + "}")
     assert chain.ask("paths-through", 0).total == 501
     deep = Sample("python", "def f(a):\n    return " + "[" * 3000 + "a" + "]" * 3000)

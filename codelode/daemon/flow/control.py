@@ -12,7 +12,7 @@ from tree_sitter import Node
 from codelode.daemon.flow.builder import Builder, Frame, Handler
 from codelode.daemon.flow.dialect import Mode, is_among, take
 from codelode.daemon.flow.functions import FUNCTION_ROLES, Function
-from codelode.daemon.flow.graph import NO_EXCEPTION, REPEAT, Branch, Edge, Graph, Jump, Point, loop_free_order
+from codelode.daemon.flow.graph import NO_EXCEPTION, REPEAT, Branch, Edge, Graph, Jump, Point, clipped, loop_free_order
 from codelode.daemon.flow.loops import loop_of
 from codelode.daemon.flow.variables import Accesses
 
@@ -413,8 +413,7 @@ class _Walker(Builder):
         return Branch(_line(first), self.excerpt(first, end_byte), steered.end_point.row + 1)
 
     def outcome(self, node: Node, end_byte: int) -> str:
-        text = self.excerpt(node, end_byte)
-        return text if len(text) <= _MAX_OUTCOME_CHARS else f"{text[: _MAX_OUTCOME_CHARS - 1]}…"
+        return clipped(self.excerpt(node, end_byte), _MAX_OUTCOME_CHARS)
 
     def excerpt(self, node: Node, end_byte: int) -> str:
         raw = self.function.source[node.start_byte : min(end_byte, node.start_byte + 600)]

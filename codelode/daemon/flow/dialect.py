@@ -62,6 +62,7 @@ class Dialect:
     returns: str = NEVER
     catches_all: str = ""  # Searched for in a handler's header.
     loop_macro: str = NEVER
+    annotation_macro: str = NEVER
     has_scripts: bool = False
     has_tail_values: bool = False
     breaks_switch: bool = True

@@ -209,6 +209,7 @@ _C = Dialect(
     falls_through="case_statement",
     aborts=r"(std::)?(_?exit|abort|terminate|longjmp|panic|BUG|unreachable|__builtin_unreachable) ?\(",
     catches_all=r"\.\.\.|\bexception\b",
+    annotation_macro=r"__(iomem|user|rcu|percpu|force|maybe_unused|always_unused)\b",
     loop_macro=r"\w*(?i:for_?each)\w*",
 )
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
+from codelode.contract.errors import CodelodeError
 from codelode.contract.tools import bad_argument
 from codelode.daemon.flow.dialect import Dialect
 from codelode.daemon.flow.dialects import DIALECTS
@@ -31,14 +33,30 @@ class Function:
     def text(self, node: Node) -> str:
         return text_of(node, self.source)
 
+    def first_broken_line(self) -> int:
+        node = self.node
+        while broken := next((child for child in node.children if child.has_error), None):
+            node = broken
+        return node.start_point.row + 1
+
 
 def function_at(text: str, language: Language, question: FlowQuestion) -> Function:
     if not (dialect := DIALECTS.get(language.name)):
         raise bad_argument(f"Flow is not traced in {language.name} files", f"It is in {', '.join(DIALECTS)}.")
     if not 1 <= question.line <= (count := text.removesuffix("\n").count("\n") + 1):
         raise bad_argument(f"There is no line {question.line}", f"The file has lines 1 to {count}.")
-    source = f"{prepared(text, language.name)}\n".encode(errors="replace")
-    if not (parsed := parse(_with_plain_loops(source, dialect), replace(language, queries=""))):
+    function = _function_in(rewritten := prepared(text, language.name), language, dialect, question)
+    if function.node.has_error and rewritten != text:
+        # The rewrites help with the macros around definitions, and can harm a constant inside one.
+        with suppress(CodelodeError):
+            as_written = _function_in(text, language, dialect, question)
+            return function if as_written.node.has_error else as_written
+    return function
+
+
+def _function_in(text: str, language: Language, dialect: Dialect, question: FlowQuestion) -> Function:
+    source = f"{text}\n".encode(errors="replace")
+    if not (parsed := parse(_without_macros(source, dialect), replace(language, queries=""))):
         raise bad_argument("The file takes too long to parse", "Check it for broken syntax.")
     node = _chosen(parsed[0], source, dialect, question)
     name = _name(node, source) if node.parent else "the top level"
@@ -55,8 +73,9 @@ def body_of(function: Node, dialect: Dialect) -> Node | None:
     return function.child_by_field_name("body") or (last if is_code else None)
 
 
-def _with_plain_loops(source: bytes, dialect: Dialect) -> bytes:
-    """Turns `list_for_each(item, list) {` into `while (&item, list) {`, leaving every other byte in its place."""
+def _without_macros(source: bytes, dialect: Dialect) -> bytes:
+    """Blanks annotations, and turns `list_for_each(item, list)` into `while (&item, list)`. No other byte moves."""
+    source = re.sub(dialect.annotation_macro.encode(), lambda macro: b" " * len(macro[0]), source)
 
     def plain(call: re.Match[bytes]) -> bytes:
         opening = b"(&" if re.match(rb"\w+\s*[,)]", call[3]) else b"("

@@ -98,3 +98,7 @@ def loop_free_order(entry: Point) -> list[Point]:
             is_open[target] = True
             stack.append((target, 0))
     return finished[::-1]
+
+
+def clipped(text: str, chars: int) -> str:
+    return text if len(text) <= chars else f"{text[: chars - 1]}…"

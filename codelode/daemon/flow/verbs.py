@@ -1,14 +1,13 @@
 """Answers the four flow verbs for one function."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from codelode.contract.tools import bad_argument
 from codelode.daemon.flow.conditions import Condition, conditions_for
 from codelode.daemon.flow.control import graph_of
 from codelode.daemon.flow.functions import Function, function_at
-from codelode.daemon.flow.graph import NO_EXCEPTION, Branch, Graph, Place, Point
+from codelode.daemon.flow.graph import NO_EXCEPTION, Graph, Guard, Jump, Place, Point, clipped
 from codelode.daemon.flow.paths import paths_through, ways_to
 from codelode.daemon.flow.python_scopes import MAX_LINES, OUTSIDE, python_bindings
 from codelode.daemon.flow.records import FlowAnswer, FlowQuestion, Step
@@ -16,7 +15,8 @@ from codelode.daemon.flow.values import Values
 from codelode.daemon.flow.variables import PARAMETER, Access, Accesses, Variable, accesses_in
 from codelode.daemon.parsing.languages import Language
 
-MAX_PATHS_SHOWN = 1000
+MAX_ROUTES_SHOWN = 500
+_MAX_POINT_VISITS = 600_000  # Each exit takes one pass over the graph.
 _MAX_NAMES_SHOWN = 30
 _MAX_CONDITION_CHARS = 80
 
@@ -27,7 +27,7 @@ def trace(text: str, language: Language, question: FlowQuestion) -> FlowAnswer:
     answer, needs_variables = _VERBS[question.verb]
     function, notices = function_at(text, language, question), []
     if function.node.has_error:
-        notices.append(f"Part of {function.name} could not be parsed, so the answer may be incomplete.")
+        notices.append(f"Line {function.first_broken_line()} could not be parsed, so the answer may be incomplete.")
     accesses: Accesses = {}
     if needs_variables:
         bindings = python_bindings(function.node, function.source) if language.name == "python" else None
@@ -39,6 +39,8 @@ def trace(text: str, language: Language, question: FlowQuestion) -> FlowAnswer:
         accesses = accesses_in(function, bindings)
     inquiry = _Inquiry(question, text.split("\n"), function, graph_of(function, accesses), notices)
     heading, steps, total = answer(inquiry)
+    if len(steps) < min(total, question.limit):
+        notices.append(f"No more than {len(steps)} can be listed for this function. Ask about one line.")
     return FlowAnswer(heading, steps[: question.limit], total, notices)
 
 
@@ -63,9 +65,11 @@ class _Inquiry:
         line = self.question.line
         if place := self.graph.places.get(line):
             return place
-        nearest = min(self.graph.places, key=lambda other: (abs(other - line), -other), default=line)
+        others = [other for other in self.graph.places if other <= len(self.lines)]
+        nearest = min(others, key=lambda other: (abs(other - line), -other), default=None)
         raise bad_argument(
-            f"Line {line} has no statement of {self.function.name}", f"The nearest that has one is line {nearest}."
+            f"Line {line} has no statement of {self.function.name}",
+            f"The nearest that has one is line {nearest}." if nearest else "No line has.",
         )
 
     def note_unreachable(self) -> None:
@@ -75,38 +79,38 @@ class _Inquiry:
 def _paths_through(inquiry: _Inquiry) -> _Result:
     question, graph = inquiry.question, inquiry.graph
     via = graph.order[:1] if question.is_whole else inquiry.place().points
-    paths, total = paths_through(graph, via, min(question.limit, MAX_PATHS_SHOWN))
+    paths, total = paths_through(graph, via, min(question.limit, MAX_ROUTES_SHOWN))
     if not total:
         inquiry.note_unreachable()
-    elif question.limit > len(paths) < total:
-        inquiry.notices.append(f"No more than {MAX_PATHS_SHOWN:,} paths are listed.")
-    names = _branch_names(branch for path in paths for branch, outcome in path.decisions if outcome != NO_EXCEPTION)
-    steps = []
-    for end, decisions in paths:
-        taken = [f"{names[branch]} {outcome}" for branch, outcome in decisions if outcome != NO_EXCEPTION]
-        steps.append(inquiry.step(end.line, end.word, ", ".join(taken)))
-    if names:
-        inquiry.notices.append(f"Branches: {'; '.join(f'{name} `{_short(b.text)}`' for b, name in names.items())}")
-    return f"Paths through {inquiry.subject()}", steps, total
+    shown = [(end, [taken for taken in decisions if taken[1] != NO_EXCEPTION]) for end, decisions in paths]
+    return f"Paths through {inquiry.subject()}", _decision_steps(inquiry, shown), total
 
 
-def _branch_names(branches: Iterable[Branch]) -> dict[Branch, str]:
-    """Its line, and for further branches on that line 12.2, 12.3 and so on."""
-    names, seen = {}, defaultdict[int, int](int)
-    for branch in sorted(dict.fromkeys(branches), key=lambda branch: branch.line):
+def _decision_steps(inquiry: _Inquiry, routes: list[tuple[Jump, list[Guard]]]) -> list[Step]:
+    """A branch goes by its line (further ones on that line by 12.2, 12.3), and its text is given once, in a notice."""
+    names, seen = {}, Counter[int]()
+    branches = dict.fromkeys(branch for _, decisions in routes for branch, _ in decisions)
+    for branch in sorted(branches, key=lambda branch: branch.line):
         seen[branch.line] += 1
         names[branch] = f"{branch.line}.{seen[branch.line]}" if seen[branch.line] > 1 else str(branch.line)
-    return names
+    if names:
+        legend = (f"{name} `{clipped(branch.text, _MAX_CONDITION_CHARS)}`" for branch, name in names.items())
+        inquiry.notices.append(f"Branches: {'; '.join(legend)}")
+    return [
+        inquiry.step(end.line, end.word, ", ".join(f"{names[branch]} {outcome}" for branch, outcome in decisions))
+        for end, decisions in routes
+    ]
 
 
 def _conditions_for(inquiry: _Inquiry) -> _Result:
     graph, line, ways = inquiry.graph, inquiry.question.line, ways_to(inquiry.graph)
     if inquiry.question.is_whole:
-        exits, steps = graph.exits(), []
-        for jump, points in list(exits.items())[: inquiry.question.limit]:
+        exits, routes = graph.exits(), []
+        affordable = min(inquiry.question.limit, MAX_ROUTES_SHOWN, _MAX_POINT_VISITS // len(graph.order))
+        for jump, points in list(exits.items())[:affordable]:
             conditions = _telling(conditions_for(graph, ways, points) or [], jump.line)
-            note = "; ".join(_phrase(condition) for condition in conditions if condition.outcomes)
-            steps.append(inquiry.step(jump.line, jump.word, note or "always"))
+            routes.append((jump, [_decision(condition) for condition in conditions if condition.outcomes]))
+        steps = _decision_steps(inquiry, routes)
         return f"Exits of {inquiry.subject()}, with their conditions", steps, len(exits)
     place = inquiry.place()
     found = conditions_for(graph, ways, place.points)
@@ -137,16 +141,15 @@ def _condition_step(condition: Condition, line: int) -> Step:
     return Step(branch.line, " | ".join(condition.outcomes) or "either way", ", ".join(notes), branch.text)
 
 
-def _phrase(condition: Condition) -> str:
-    branch, outcome = condition.branch, " | ".join(condition.outcomes)
-    return f"{branch.line} `{_short(branch.text)}` {outcome}{'' if condition.is_always_met else ' if reached'}"
+def _decision(condition: Condition) -> Guard:
+    return condition.branch, " | ".join(condition.outcomes) + ("" if condition.is_always_met else " if reached")
 
 
 def _reaching_definitions(inquiry: _Inquiry) -> _Result:
     values, question = _values(inquiry), inquiry.question
     if question.is_whole:
         exits = [point for points in inquiry.graph.exits().values() for point in points]
-        starts = dict.fromkeys(_variables(inquiry, values), exits)
+        starts = {v: exits for v in _variables(inquiry, values) if question.variable or values.writes(v)}
     else:
         starts = _starts_on_line(inquiry, values, is_write=False)
     found: set[Access] = set()
@@ -173,7 +176,7 @@ def _reachable_uses(inquiry: _Inquiry) -> _Result:
     if question.is_whole:
         starts = {}
         for variable in _variables(inquiry, values):
-            writes = {point: access for point, access in values.accesses[variable].items() if access.is_write}
+            writes = values.writes(variable)
             if question.variable:
                 starts[variable] = [values.entry, *writes]
             elif parameters := [point for point, access in writes.items() if access.note == PARAMETER]:
@@ -199,7 +202,7 @@ def _variables(inquiry: _Inquiry, values: Values) -> list[Variable]:
     name = inquiry.question.variable
     if (found := [variable for variable in values.accesses if name in (None, variable.name)]) or not name:
         return found
-    written = {v.name for v, accesses in values.accesses.items() if any(a.is_write for a in accesses.values())}
+    written = {variable.name for variable in values.accesses if values.writes(variable)}
     raise bad_argument(
         f"{inquiry.function.name} has no variable {name[:40]!r}",
         f"It has {_listed(written)}." if written else "It sets none.",
@@ -250,10 +253,6 @@ def _access_steps(inquiry: _Inquiry, accesses: set[Access]) -> list[Step]:
 def _listed(names: set[str]) -> str:
     more = len(names) - _MAX_NAMES_SHOWN
     return ", ".join(sorted(names)[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _MAX_CONDITION_CHARS else f"{text[: _MAX_CONDITION_CHARS - 1]}…"
 
 
 _VERBS = {
