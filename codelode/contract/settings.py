@@ -1,6 +1,7 @@
 """The user's settings: `settings.toml`, overridden by CODELODE_<NAME> variables. The daemon reads them at its start."""
 
 import os
+import re
 import tomllib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +13,21 @@ from codelode.contract.tools import MODES
 
 BASE_MB, WORKER_MB = 300, 150  # What the daemon and the model need, and what a parser may on a large file.
 CHOICES = {"device": ("auto", "gpu", "cpu"), "mode": tuple(mode for mode in MODES if mode != "regex")}
+# The keys of `mirrors`: where each ecosystem keeps its metadata, and the sites that build docs for every package.
+PACKAGE_HOSTS = {
+    "pypi": "https://pypi.org",
+    "npm": "https://registry.npmjs.org",
+    "gem": "https://rubygems.org",
+    "cargo": "https://crates.io",
+    "go": "https://proxy.golang.org",
+    "gem_docs": "https://www.rubydoc.info",
+    "cargo_docs": "https://docs.rs",
+    "go_docs": "https://pkg.go.dev",
+}
+HOST = re.compile(r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d{1,5}))?", re.ASCII)
+BASE_URL = re.compile(rf"https?://(?:[^\s/?#]*@)?{HOST.pattern}(?:/[^\s?#@]*)?", re.ASCII)
+MAY_HOLD_SECRETS = ("registry_url", "registry_token", "mirrors", "allow_hosts")
+HIDDEN = "***"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +41,34 @@ class Settings:
     mode: str = "auto"
     extensions: dict[str, str] = field(default_factory=dict)
     ignore: list[str] = field(default_factory=list)
+    registry_url: str = field(default="https://contextqmd.com", repr=False)
+    registry_token: str = field(default="", repr=False)
+    mirrors: dict[str, str] = field(default_factory=dict, repr=False)
+    allow_hosts: list[str] = field(default_factory=list)
+    fetch_pages: int = 1000
+    fetch_mb: int = 100
+    fetch_seconds: int = 600
 
     @property
     def affordable_workers(self) -> int:
         return max(1, min(self.workers, (self.memory_mb - BASE_MB) // WORKER_MB))
+
+    @property
+    def package_hosts(self) -> dict[str, str]:
+        return PACKAGE_HOSTS | self.mirrors
+
+    def shown(self) -> dict[str, Any]:
+        """Every setting, in a form that is safe to print."""
+        return asdict(self) | {
+            "registry_url": without_login(self.registry_url),
+            "registry_token": self.registry_token and HIDDEN,
+            "mirrors": {name: without_login(url) for name, url in self.mirrors.items()},
+        }
+
+
+def without_login(url: str) -> str:
+    """Hides the user name too, because some services take a token in its place."""
+    return re.sub(r"(?<=//)[^/]*@", f"{HIDDEN}@", url, count=1)
 
 
 def load_settings() -> Settings:
@@ -37,12 +77,13 @@ def load_settings() -> Settings:
     for name in defaults:
         if text := os.environ.get(variable := f"CODELODE_{name.upper()}"):
             items = [item.strip() for item in text.replace("\n", ",").split(",") if item.strip()]
-            if name == "ignore":
-                values[name] = [*values.get(name, ()), *items]
-            elif name == "extensions":
-                values[name] = values.get(name, {}) | extension_table(items)
+            if isinstance(defaults[name], list):
+                values[name] = _checked(name, [*values.get(name, ()), *items], variable)
+            elif isinstance(defaults[name], dict):
+                values[name] = _checked(name, values.get(name, {}) | extension_table(items), variable)
             else:
-                values[name] = _checked(name, int(text) if text.isdecimal() else text, variable)
+                is_number = isinstance(defaults[name], int) and text.isdecimal()
+                values[name] = _checked(name, int(text) if is_number else text, variable)
     return Settings(**values)
 
 
@@ -75,10 +116,26 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         next_step = 'Use a table in settings.toml with lines such as ".pyx" = "python".'
     elif name == "ignore" and not is_list:
         next_step = 'Use a list of gitignore patterns, such as ["generated/", "*.min.js"].'
+    elif name == "registry_url" and not _matches(BASE_URL, value):
+        next_step = "Use a URL that begins with https:// or http://, and has no query."
+    elif name == "registry_token" and not _matches(re.compile(r"[!-~]*"), value):
+        next_step = "Use a string of ASCII characters without spaces."
+    elif name == "mirrors" and not (
+        type(value) is dict and all(key in PACKAGE_HOSTS and _matches(BASE_URL, url) for key, url in value.items())
+    ):
+        next_step = f'Use a table with lines such as npm = "https://npm.example.com", for {", ".join(PACKAGE_HOSTS)}.'
+    elif name == "allow_hosts" and not (is_list and all(_matches(HOST, item) for item in value)):
+        next_step = 'Use a list of hosts, each with or without a port, such as ["docs.internal", "localhost:8000"].'
     elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
         next_step = "Use a whole number above 0."
     elif name == "cpu_percent" and value > 100:
         next_step = "Use a number from 1 to 100; it holds for each of the `workers`."
     else:
         return value
-    raise CodelodeError(Code.BAD_FILE, f"{origin} has a bad setting: {name} = {value!r}", next_step)
+    # An unknown name may be a misspelt `registry_token`.
+    shown = name if name in MAY_HOLD_SECRETS or name not in defaults else f"{name} = {value!r}"
+    raise CodelodeError(Code.BAD_FILE, f"{origin} has a bad setting: {shown}", next_step)
+
+
+def _matches(pattern: re.Pattern[str], value: Any) -> bool:
+    return type(value) is str and pattern.fullmatch(value) is not None
