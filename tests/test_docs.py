@@ -12,5 +12,5 @@ def test_the_tool_reference_is_current():
 
 
 def test_every_setting_is_documented():
-    page = (REPOSITORY / "docs/configuration.md").read_text()
+    page = "".join((REPOSITORY / f"docs/{name}.md").read_text() for name in ("configuration", "fetching"))
     assert [field.name for field in fields(Settings) if f"| `{field.name}` |" not in page] == []

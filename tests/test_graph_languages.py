@@ -243,11 +243,19 @@ int cart_total(void) {
 """,
         "main.c": """\
 #include "cart.h"
+#define LRU_CLOCK_BITS() 24
 static int helper(void) { return 2; }
 int main(void) {
     int (*pointer)(void) = helper;
     helper(); // => main.c:helper
     TWICE(); // => TWICE
+    int bits = LRU_CLOCK_BITS(); // => LRU_CLOCK_BITS
+#ifdef FAST
+    if (cart_total()) { // => cart_total
+#else
+    if (!cart_total()) { // ~> cart_total
+#endif
+    }
     return cart_total(); // => cart_total
 }
 """,

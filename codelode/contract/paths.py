@@ -65,6 +65,10 @@ def labels_file() -> str:
     return os.path.join(os.path.dirname(projects_file()), "labels.json")
 
 
+def libraries_dir() -> str:
+    return os.path.join(os.path.dirname(projects_file()), "libraries")
+
+
 def cache_dir() -> str:
     """Holds everything that can be rebuilt from the projects."""
     return custom_home() or _platform_dir("cache")

@@ -6,6 +6,7 @@ from codelode.contract.errors import Code, CodelodeError
 
 MODES = ("auto", "keyword", "semantic", "hybrid", "regex")
 EXPANSIONS = ("graph", "pagerank", "cluster", "all")
+ACTIONS = ("list", "dependencies", "add", "add-all", "update", "remove", "catalog")
 VERBS = (
     *("definition", "callers", "callees", "references", "inheritance-chain", "neighbors", "shortest-path", "outline"),
     *("impact", "overview", "pagerank-top", "concept-cluster"),
@@ -15,7 +16,8 @@ MAX_TEXT_CHARS, MAX_LIST_ITEMS = 50_000, 1000
 INSTRUCTIONS = (
     "codelode searches this project's code and sees every saved edit. Use `search` to find where or how something is "
     "done, or where a name is defined, before listing or opening files; then `read` just the symbol you need. "
-    "`relate` gives every caller of a symbol, what a change may affect, and a map of the project."
+    "`relate` gives every caller of a symbol, what a change may affect, and a map of the project. "
+    "`search_docs` answers from the exact versions of its dependencies."
 )
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array"}
 
@@ -75,6 +77,7 @@ class Tool(NamedTuple):
     parameters: tuple[Parameter, ...]
     for_agents: bool = True
     read_only: bool = True
+    uses_network: bool = False
 
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": "object", "properties": {p.name: p.schema() for p in self.parameters}}
@@ -126,9 +129,11 @@ _TOOLS = (
             Parameter(
                 "target",
                 str,
-                "A symbol (Cart.total or PATH:total), PATH:FIRST-LAST, PATH:LINE for the symbol there, or PATH.",
+                "A symbol (Cart.total or PATH:total), PATH:FIRST-LAST, PATH:LINE for the symbol there, PATH#HEADING, "
+                "or PATH.",
                 required=True,
             ),
+            Parameter("library", str, "Read a search_docs hit, from NAME or NAME@VERSION."),
             Parameter("context", int, "Extra lines each side.", 0, bounds=(0, 1000)),
             _MAX_TOKENS._replace(default=4000),
             _FORMAT,
@@ -154,6 +159,37 @@ _TOOLS = (
             _MAX_TOKENS,
             _FORMAT,
         ),
+    ),
+    Tool(
+        "search_docs",
+        "Search the docs and source of this project's dependencies, at the versions that it uses. Offline; installed "
+        "packages need no set-up. Use it before relying on memory of a library's API.",
+        (
+            Parameter("query", str, "A question, keywords, an identifier or regex:PATTERN.", required=True),
+            Parameter("library", str, "Such as flask or npm:redis; all unless given."),
+            Parameter("version", str, "The project's unless given."),
+            Parameter("limit", int, "Most hits; 6 unless given.", bounds=(1, 1000)),
+            Parameter("mode", str, "", choices=MODES),
+            Parameter("rerank", bool, "Reorder the top hits with a cross-encoder: slower."),
+            Parameter("context", int, "Show hits whole, widened by this many chunks each side.", bounds=(0, 10)),
+            _MAX_TOKENS,
+            _FORMAT,
+        ),
+    ),
+    Tool(
+        "libraries",
+        "List this project's dependencies, or manage stored docs. add, add-all (every runtime dependency), update and "
+        "catalog (search the docs registry) use the network.",
+        (
+            Parameter("action", str, "What to do.", choices=ACTIONS, required=True),
+            Parameter("library", str, "Its name.", is_positional=True),
+            Parameter("version", str, "For add, the project's unless given."),
+            Parameter("source", str, "For add: a URL, a folder or `registry`; else the package's own docs are found."),
+            Parameter("text", str, "For add: the docs themselves, as Markdown."),
+            _FORMAT,
+        ),
+        read_only=False,
+        uses_network=True,
     ),
     Tool(
         "reindex",

@@ -21,6 +21,9 @@ from codelode.daemon.concepts.overview import DEFAULT_TOKENS, MAX_ROWS
 from codelode.daemon.concepts.stats import stats_lines
 from codelode.daemon.explaining import explain
 from codelode.daemon.graph.results import Question
+from codelode.daemon.libraries.choosing import Chooser
+from codelode.daemon.libraries.consulting import Consultation
+from codelode.daemon.libraries.managing import Actions
 from codelode.daemon.projects import Project, Projects
 from codelode.daemon.registry import Choices
 from codelode.daemon.relating import relate
@@ -44,7 +47,7 @@ class Handlers:
     """The tools as one connection sees them."""
 
     def __init__(self, projects: Projects, root: str, admin: bool, variables: dict[str, str]) -> None:
-        self.projects, self.root = projects, root
+        self.projects, self.root, self.admin = projects, root, admin
         ours, names = setting_variables(), [f"CODELODE_{field.name.upper()}" for field in fields(Settings)]
         self.unheeded = [name for name in names if name in variables and variables[name] != ours.get(name)]
         self.tools = {name: tool for name, tool in TOOLS.items() if tool.for_agents or admin}
@@ -74,7 +77,35 @@ class Handlers:
 
         return self._using(search)
 
-    def _read(self, target: str, context: int, format: str, max_tokens: int) -> str:
+    def _search_docs(
+        self,
+        library: str | None,
+        version: str | None,
+        mode: str | None,
+        format: str,
+        max_tokens: int | None,
+        **options: Any,
+    ) -> str:
+        request = Request(mode=mode or self.projects.settings.mode, **options)
+        answer = self._consultation(library, version).search(self.projects.models, request)
+        return render(answer, format, max_tokens, whole=request.context is not None)
+
+    def _libraries(self, format: str, **arguments: Any) -> str:
+        return _reply(format, *Actions(self.projects.manager, self.root, self.admin).run(**arguments))
+
+    def _consultation(self, library: str | None, version: str | None) -> Consultation:
+        if version and not library:
+            raise bad_argument("`version` needs `library`", "Give both.")
+        chooser = Chooser(self.root, self.projects.library.stored.editions())
+        consultation = Consultation(
+            self.projects.library, [chooser.choose(library, version)] if library else chooser.all()
+        )
+        consultation.notices += chooser.problems[:3]
+        return consultation
+
+    def _read(self, target: str, context: int, format: str, max_tokens: int, library: str | None) -> str:
+        if library:
+            return render(self._consultation(library, None).read(target, context), format, max_tokens, whole=True)
         find = partial(read_target, root=self.root, target=target, context=context)
         return render(self._using(partial(_answer, find=find)), format, max_tokens, whole=True)
 
@@ -181,7 +212,7 @@ class Handlers:
             "model_error": loader.error and str(loader.error),
             "device": loader.device or "none",
             "why_no_gpu": loader.why_no_gpu,
-            "settings": asdict(self.projects.settings),
+            "settings": self.projects.settings.shown(),
             "project": self.root,
             "index": paths.index_dir(self.root),
             "settings_file": paths.settings_file(),
@@ -193,7 +224,7 @@ class Handlers:
             "log": paths.log_file(),
         }
         shown = info | {
-            "settings": ", ".join(f"{key} = {value}" for key, value in asdict(self.projects.settings).items())
+            "settings": ", ".join(f"{key} = {value}" for key, value in self.projects.settings.shown().items())
         }
         return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in shown.items() if value])
 

@@ -21,6 +21,8 @@ from codelode.daemon.indexing.embedding import Embedding, Feed
 from codelode.daemon.indexing.indexer import Backlog, Indexer
 from codelode.daemon.indexing.linking import Linker
 from codelode.daemon.indexing.parsers import Parsers
+from codelode.daemon.libraries.library import Library
+from codelode.daemon.libraries.managing import Manager
 from codelode.daemon.registry import Choices, save_registry
 from codelode.daemon.search.hits import Disk
 from codelode.daemon.search.pipeline import Models
@@ -117,6 +119,8 @@ class Projects:
         self._parsers = parsers
         self._cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
         self._embedding = Embedding(self.models.embedder, self._cache, workers, settings.cpu_percent)
+        self.library = Library(parsers, self._embedding)
+        self.manager = Manager(self.library, settings)
         self._open: dict[str, Project] = {}
         self._locks: dict[str, threading.RLock] = {}  # One a project, since opening or closing it can be slow.
         self._saving, self._is_closing = threading.Lock(), False
@@ -196,6 +200,7 @@ class Projects:
             ),
         ]
         stores: list[Database | ProjectIndex] = [project.index for project in list(self._open.values())]
+        stores += [library.index for library in list(self.library.indexes.open.values())]
         for store in [*stores, self._cache.database]:
             rested.append(store.used_at < unused_since)
             if rested[-1]:
@@ -211,6 +216,7 @@ class Projects:
         self._parsers.for_builds.hurry()
         for root in list(self._open):
             self._close(root)
+        self.library.close()
         self._parsers.close()
 
     def _lock_of(self, root: str) -> "threading.RLock":

@@ -107,5 +107,5 @@ async def _converse(handlers: Handlers, admission: Admission, wire: Any) -> None
 
 
 def _declared(tool: Tool) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False)
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=tool.uses_network)
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema(), annotations=hints)

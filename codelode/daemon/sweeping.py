@@ -13,6 +13,7 @@ MARKER = "gone"
 
 
 def sweep(projects: Projects) -> None:
+    projects.library.sweep()
     roots = {paths.index_dir(root): root for root in projects.registry}
     for folder in Path(paths.indexes_dir()).glob("*/"):
         root, marker = roots.get(str(folder)), folder / MARKER

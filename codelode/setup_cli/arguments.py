@@ -33,7 +33,11 @@ def build_parser() -> argparse.ArgumentParser:
     commands = {}
     for name, text in ({name: tool.description for name, tool in TOOLS.items()} | _OTHER_COMMANDS).items():
         commands[name] = subparsers.add_parser(
-            name, help=text.partition(". ")[0].rstrip("."), description=text, allow_abbrev=False
+            name,
+            aliases=[name.replace("_", "-")] * ("_" in name),
+            help=text.partition(". ")[0].rstrip("."),
+            description=text,
+            allow_abbrev=False,
         )
         if name not in ("daemon", "service"):
             _add_project(commands[name], argparse.SUPPRESS)
@@ -59,7 +63,9 @@ def _add_project(parser: argparse.ArgumentParser, default: str | None) -> None:
 
 
 def _add(parser: argparse.ArgumentParser, parameter: Parameter) -> None:
-    options: dict[str, Any] = {"help": parameter.help or "The form of the reply."}
+    options: dict[str, Any] = {
+        "help": parameter.help or ("The form of the reply." if parameter.name == "format" else "As for search.")
+    }
     if parameter.required:
         form: dict[str, Any] = {"nargs": 1, "choices": parameter.choices} if parameter.choices else {"nargs": "+"}
         parser.add_argument(parameter.name, **form, **options)

@@ -53,7 +53,7 @@ def run(argv: list[str]) -> int:
 
 
 def _call_tool(arguments: argparse.Namespace) -> None:
-    tool = TOOLS[arguments.command]
+    tool = TOOLS[arguments.command.replace("-", "_")]
     given = {
         p.name: " ".join(value) if p.required else value
         for p in tool.parameters
@@ -61,12 +61,20 @@ def _call_tool(arguments: argparse.Namespace) -> None:
     }
     tool.checked(given)
     client = Client(project := resolve_project(arguments.project))
-    given |= {name: _from_here(given[name], project) for name in _MAY_BE_PATHS if name in given}
+    if "library" not in given:
+        given |= {name: _from_here(given[name], project) for name in _MAY_BE_PATHS if name in given}
+    if given.get("source", "registry") != "registry" and "://" not in given["source"]:
+        given["source"] = os.path.abspath(given["source"])
     if given.get("apply"):
         given["apply"] = os.path.abspath(given["apply"])
     if tool.name == "architecture" and arguments.wait:
         _when_ready(client)
-    reply = client.call(tool.name, **given)
+    if given.get("action") in ("add", "add-all", "update"):
+        from codelode.setup_cli.progress import while_fetching
+
+        reply = while_fetching(Client(project), lambda: client.call(tool.name, **given))
+    else:
+        reply = client.call(tool.name, **given)
     if tool.name == "reindex" and arguments.wait:
         status = _when_ready(client)
         reply = as_json(status) if arguments.format == "json" else client.call("status")

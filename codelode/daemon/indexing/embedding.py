@@ -45,7 +45,7 @@ class Feed:
 class Embedding:
     def __init__(self, loader: Loader, cache: EmbeddingCache, workers: int, cpu_percent: int) -> None:
         self._loader, self._cache, self._workers, self._throttle = loader, cache, workers, Throttle(cpu_percent)
-        self._lost_model = False
+        self.fingerprint, self._lost_model = loader.model.fingerprint, False
         self._wanted: set[Feed] = set()
         self._state, self._closed = threading.Condition(), False
         self._thread = threading.Thread(target=self._run, name="embedding", daemon=True)

@@ -16,7 +16,8 @@ _ATTRIBUTES = [
     for pattern in (
         rf"(\n[ \t]*+(?:(?:static|inline|extern|constexpr) )*+)(?:{_MACRO} +(?=(?:{_KEYWORDS})\b|[\w:]++[ *&]+\w+\())+",
         r"((?:class|struct) )[A-Z][A-Z0-9_]++(?:\([^()\n]*\))? +(?=(?!final\b)\w+\s*(?:final\s*)?[:{])",
-        r"( )(?=[A-Z]+_[A-Z_]*(?:ATTRIBUTE_|LOCKS?_|GUARDED_BY|NOEXCEPT|NOTHROW))"
+        r"( )(?=[A-Z]+_[A-Z_]*(?:ATTRIBUTE_|GUARDED_BY|NOEXCEPT|NOTHROW"
+        r"|LOCKS?_(?:REQUIRED|EXCLUDED|FUNCTION|RETURNED)))"
         rf"(?<!define )(?<!def )(?<!if ){_MACRO}",
     )
 ]

@@ -22,6 +22,7 @@ class Hit:
     focus_line: int = 0  # Where the name is defined, if that is known.
     also: list[str] = field(default_factory=list)  # The names of adjacent hits that were merged into this one.
     column: int = 0  # Where a regex matched.
+    origin: dict[str, str] = field(default_factory=dict)  # The library or other project that it is from.
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class Answer:
     rarity: dict[str, float] = field(default_factory=dict)  # Of the query's terms, to choose the lines to show.
     is_partly_embedded: bool = False
     is_expanded: bool = False
+    strength: tuple[float, float] = (0, 0)  # See `advice.strength`.
     total: int | None = None  # Where every match is counted.
 
 

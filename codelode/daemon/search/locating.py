@@ -1,9 +1,11 @@
 """Finds what a target such as `Cart.total` or `src/cart.py:40-60` stands for, and reads it."""
 
+import difflib
 import re
 
 from codelode.contract.display import counted
 from codelode.contract.tools import bad_argument
+from codelode.daemon.parsing.records import HEADING_SEPARATOR
 from codelode.daemon.parsing.roles import ROLES
 from codelode.daemon.parsing.terms import fold
 from codelode.daemon.search.filters import relative_path, spellings
@@ -23,6 +25,8 @@ def read_target(reader: Reader, disk: Disk, root: str, target: str, context: int
     path, _, name = target.rpartition(":")
     if file := indexed_file(reader, root, target):
         hit = _window(file, 1, file.lines)
+    elif "#" in target[1:] and (file := indexed_file(reader, root, target.partition("#")[0])):
+        hit = _section(reader, file, target.partition("#")[2], answer)
     elif place := LOCATION.fullmatch(target):
         hit = _at_lines(reader, required_file(reader, root, place["path"]), int(place["first"]), place["last"])
     elif file := indexed_file(reader, root, path):
@@ -68,6 +72,23 @@ def _at_lines(reader: Reader, file: FileRow, first: int, last: str | None) -> Hi
     if not around:
         return _window(file, max(1, first - WINDOW_LINES), first + WINDOW_LINES)
     return _whole(file, min(around, key=lambda symbol: symbol.end_line - symbol.start_line))
+
+
+def _section(reader: Reader, file: FileRow, heading: str, answer: Answer) -> Hit:
+    """By its heading, the end of its path of headings, or its anchor."""
+
+    def plain(text: str) -> list[str]:
+        return [re.sub(r"[\W_]", "", part).lower() for part in text.split(HEADING_SEPARATOR)]
+
+    wanted, symbols = plain(heading), sorted(reader.symbols_of(file.id), key=lambda symbol: symbol.line)
+    if not (found := [symbol for symbol in symbols if plain(symbol.name)[-len(wanted) :] == wanted]):
+        near = difflib.get_close_matches(
+            heading[:200], [s.name.rpartition(HEADING_SEPARATOR)[2] for s in symbols], 5, 0
+        )
+        raise bad_argument(f"{file.path} has no heading {heading[:200]!r}", f"Nearest: {', '.join(near)}." * bool(near))
+    if others := [f"{file.path}:{symbol.line}" for symbol in found[1:]]:
+        answer.notices.append(f"{counted(len(others), 'other section')} of that name: {', '.join(others[:MAX_LISTED])}")
+    return _whole(file, found[0])
 
 
 def _named(reader: Reader, spelt: str, within: list[int] | None, answer: Answer) -> Hit:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.passages import passage
 from codelode.daemon.parsing.terms import terms
-from codelode.daemon.search.advice import LEADING, advice
+from codelode.daemon.search.advice import LEADING, advice, strength
 from codelode.daemon.search.expansion import KIN_WEIGHT, NAMED_ABOVE, Kinship, expand
 from codelode.daemon.search.features import FEATURES, describe
 from codelode.daemon.search.filters import allowed_files
@@ -40,6 +40,8 @@ class Request:
     language: str | None = None
     rerank: bool | None = None
     context: int | None = None
+    in_docs: bool = False
+    vectors: dict[str, Future[Array]] = field(default_factory=dict)  # So that several indexes share one inference.
     kinship: Kinship | None = None  # For `expand`.
 
 
@@ -102,6 +104,7 @@ class Search:
         features = describe(query, evidence)
         is_semantic = self.request.mode == "semantic" and evidence.cosines
         lane = "semantic" if is_semantic else "similar" if origin else lane_of(query, evidence)
+        lane = "docs" if self.request.in_docs and lane in ("hybrid", "keyword") else lane
         scores = score(lane, query, list(evidence.chunks), features)
         kin: Array = np.zeros(len(features), np.float32)
         if self.request.kinship and lane == "hybrid":
@@ -115,6 +118,8 @@ class Search:
             self._rerank(query, evidence, chunks, scores.final)
         order = best_first(scores.final)
         self.answer.rarity = evidence.rarity
+        if order:
+            self.answer.strength = strength(evidence, features[order[:LEADING]])
         self.answer.notices += [
             f"the {stage} stage ran out of time and was dropped" for stage in dict.fromkeys(evidence.dropped)
         ]
@@ -154,7 +159,9 @@ class Search:
             known = Future[Array]()
             known.set_result(stored[1][None])
             return known
-        return host.ask([query.text], urgent=True)
+        if query.text not in self.request.vectors:
+            self.request.vectors[query.text] = host.ask([query.text], urgent=True)
+        return self.request.vectors[query.text]
 
     def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: Array) -> None:
         loader = self.models.reranker

@@ -39,7 +39,11 @@ def weights_from(named: Mapping[str, float]) -> Array:
 _FITTED = json.loads((resources.files("codelode.daemon.search") / "weights.json").read_bytes())
 WEIGHTS = {lane: Weights(*(weights_from(parts[part]) for part in Weights._fields)) for lane, parts in _FITTED.items()}
 # These compare chunks directly, whichever files they are in.
-_DIRECT = {"semantic": weights_from({"cosine": 5}), "similar": weights_from({"cosine": 2, "bm25": 3, "coverage": 3})}
+_DIRECT = {
+    "docs": weights_from({"cosine": 2, "bm25": 3, "coverage": 1}),
+    "semantic": weights_from({"cosine": 5}),
+    "similar": weights_from({"cosine": 2, "bm25": 3, "coverage": 3}),
+}
 
 
 def lane_of(query: Query, evidence: Evidence) -> str:

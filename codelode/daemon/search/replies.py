@@ -70,6 +70,7 @@ def _json(answer: Answer) -> str:
             "score": round(hit.score, 3),
             "snippet": "\n".join(_clipped(line, MAX_LINE_CHARS, hit, answer) for line in hit.text.split("\n")),
             "why": hit.why,
+            **hit.origin,
         }
         for hit in answer.hits
     ]
@@ -86,7 +87,9 @@ def _text(answer: Answer, only_locations: bool, whole: bool) -> str:
             f"-{hit.end_line}" if hit.end_line > hit.start_line or hit.why != "regex" else ""
         )
         why = f"({hit.why})" if hit.why not in ("", "regex") and not only_locations else ""
-        lines.append(" ".join(filter(None, (place, ", ".join(filter(None, (hit.name, *hit.also))), why))))
+        library = "@".join(filter(None, map(hit.origin.get, ("library", "version"))))
+        names = ", ".join(filter(None, (hit.name, *hit.also)))
+        lines.append(" ".join(filter(None, (library, place, names, why, hit.origin.get("url")))))
         if not only_locations:
             numbered = dict(enumerate(hit.text.split("\n"), hit.start_line))
             if not whole:

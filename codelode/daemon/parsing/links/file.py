@@ -25,8 +25,19 @@ def facts_of(text: str, language: Language, use_syntax: bool = True) -> Facts:
         root, source = structure.tree
         with suppress(RecursionError):
             matches = matches_in(root, language.grammar, __package__, dialect.queries)
-            return Extraction(source, dialect, definitions, matches).facts()
+            return _with_hidden(Extraction(source, dialect, definitions, matches).facts(), text, source, definitions)
     return _by_spelling(structure.content or text.split("\n"), definitions, language.name in _WITHOUT_BRACKETS)
+
+
+def _with_hidden(facts: Facts, text: str, source: bytes, definitions: list[Definition]) -> Facts:
+    """Macros and `#else` branches are kept from the parser. The names in them count by their spelling."""
+    if (parsed := source[:-1].decode()) != text:
+        lines, seen = text.split("\n"), parsed.split("\n")
+        hidden = [line if line != other else "" for line, other in zip(lines, seen, strict=True)]
+        for name, rows in _by_spelling(hidden, definitions, False).uses.items():
+            if lost := [row for row in rows if name not in seen[row[0] - 1]]:
+                facts.uses.setdefault(name, []).extend(lost)
+    return facts
 
 
 def _by_spelling(lines: list[str], definitions: list[Definition], is_any_a_call: bool) -> Facts:
