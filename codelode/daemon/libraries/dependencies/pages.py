@@ -15,7 +15,7 @@ from codelode.daemon.libraries.dependencies.node_modules import types_of
 from codelode.daemon.libraries.dependencies.selection import SKIPPED_FOLDER, Kind, kind_of, without_duplicate_builds
 from codelode.daemon.libraries.dependencies.view import View
 from codelode.daemon.libraries.records import Harvest, Installed, Page
-from codelode.daemon.workspace.files import BINARY_PROBE_CHARS, SkippedError, is_secrets_file, read_within
+from codelode.daemon.workspace.files import BINARY_PROBE_CHARS, SkippedError, read_within
 
 MAX_FILES = 3000
 MAX_BYTES = 16_000_000
@@ -60,8 +60,8 @@ def pages_of(package: Installed) -> Harvest:
         else:
             pages.append(Page(file.path, content))
     limits = {
-        f"{over_limits:,} files are past the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes": over_limits,
-        f"{unread:,} files are unreadable or over {MAX_FILE_BYTES:,} bytes": unread,
+        f"the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes left out {over_limits:,} more": over_limits,
+        f"of its files, those unreadable or over {MAX_FILE_BYTES:,} bytes were left out: {unread:,}": unread,
         f"only the first {MAX_LISTED_FILES:,} files were considered": len(files) >= MAX_LISTED_FILES,
     }
     limit = "; ".join(words for words, applies in limits.items() if applies)
@@ -99,8 +99,8 @@ def _folder(package: Installed) -> list[_File]:
     if package.ecosystem != "npm":
         return [_File(path, view.root, path) for path in paths]
     if len(paths) < MAX_LISTED_FILES:
-        paths = [path for path in paths if kind_of(path, "npm") is not None]
-        paths = without_duplicate_builds(paths, lambda path: _size(view.absolute(path)))
+        sizes = {path: _size(view.absolute(path)) for path in paths if kind_of(path, "npm") is not None}
+        paths = without_duplicate_builds(sizes)
     files = [_File(path, view.root, path) for path in paths]
     if types := types_of(view, package):
         declarations = (path for path in _walk(View(types.location), "") if kind_of(path, "npm") == Kind.TYPES)
@@ -113,7 +113,7 @@ def _walk(view: View, top: str) -> list[str]:
     pending = [top]
     for folder in pending:  # It grows as it is walked.
         files, folders = view.listing(folder)
-        paths += [path for name in files if not is_secrets_file(path := posixpath.join(folder, name))]
+        paths += [posixpath.join(folder, name) for name in files]
         if len(paths) >= MAX_LISTED_FILES or len(pending) >= MAX_LISTED_FILES:
             break
         pending += [path for name in folders if not SKIPPED_FOLDER.search(path := posixpath.join(folder, name))]

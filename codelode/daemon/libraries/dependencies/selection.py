@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Callable
 from enum import IntEnum
 
 from codelode.daemon.parsing.languages import language_of
@@ -40,27 +39,34 @@ _SOURCE = {
 }
 _EXAMPLE = re.compile(r"(^|/)_?(examples?|samples?|demos?)/|(^|/)example\w*_test\.go$")
 _VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party|compiled|locales?)/")
-_FORMATS = r"_?(?:f?esm?\d*|esnext|es-?modules?|mjs|cjs|commonjs|umd|amd|iife|system)"
+_FORMATS = r"_?(?:f?esm?\d*|esnext|es-?modules?|mjs|cjs|commonjs|umd|amd|iife)"
 _BUILD_FOLDERS = re.compile(rf"^(?:(?:src|source|dist|lib|build|out|{_FORMATS}|(?:dist|lib)[.-]\w+)/)+")
 _BUILD_SUFFIX = re.compile(
-    rf"(?:[.-](?:{_FORMATS}|bundler|browser|global|modern|module|development|production|profiling|dev|prod))*"
+    rf"(?:\.(?:{_FORMATS}|esm-\w+|browser|global|modern|development|production|profiling|prod))*"
     r"(\.d)?\.(?:[cm]?[jt]s|[jt]sx)$"
 )
-# From the form that people wrote to those that are least like it.
+_FOR_BROWSERS = re.compile(r"\b(umd|amd|iife)\b|\.(global|esm-browser)\.")
+# Marks of a build, from the one least like what its authors wrote.
 _BUILD_ORDER = (
-    re.compile(r"\b(umd|amd|iife|system|global|browser)\b"),
+    _FOR_BROWSERS,
     re.compile(r"\b(production|profiling|prod)\b"),
     re.compile(r"(?<![a-z])(cjs|cts|commonjs)\b"),
     re.compile(r"^(?!src/|source/)"),
 )
-_SAME_MODULE_SIZE_RATIO = 3
+_WRITTEN = re.compile(r"(src|source|lib)/.*(?<!\.d)\.[cm]?[jt]sx?$")
+_BUILT = re.compile(r"(dist|build|bundles)/.*\.[cm]?js$")
+_SIZE_RATIO = 3  # Builds of the same code differ in size by less.
+_MIN_BUNDLED_FILES = 10
 
 
 def kind_of(path: str, ecosystem: str) -> Kind | None:
     """None for a file that is not indexed. The rule for its folders is apart, so that a walk can skip them."""
     name = posixpath.basename(path)
     is_example = _EXAMPLE.search(path)
-    if name.startswith(".") or (_SKIPPED_FILE.search(name) and not (is_example and name.endswith(".go"))):
+    if not path.isprintable() or name.startswith("."):
+        return None
+    # Go keeps the examples of its reference docs in test files.
+    if _SKIPPED_FILE.search(name) and not (is_example and name.endswith(".go")):
         return None
     if _TYPES.search(name):
         kind = Kind.TYPES
@@ -75,15 +81,20 @@ def kind_of(path: str, ecosystem: str) -> Kind | None:
     return Kind.VENDORED if _VENDORED.search(path) else Kind.EXAMPLE if is_example else kind
 
 
-def without_duplicate_builds(paths: list[str], size_of: Callable[[str], int]) -> list[str]:
-    """One file for each JavaScript module. Sizes tell another build from a stub that only forwards to one."""
-    kept: dict[str, list[str]] = {}
-    for path in sorted(paths, key=lambda path: ([bool(form.search(path)) for form in _BUILD_ORDER], len(path), path)):
+def without_duplicate_builds(sizes: dict[str, int]) -> list[str]:
+    """One file for each JavaScript module, and no bundle of sources that are there too."""
+    written = [size for path, size in sizes.items() if _WRITTEN.match(path)]
+    bundled = sum(written) if len(written) >= _MIN_BUNDLED_FILES else 0
+    kept: dict[tuple[str, bool], list[str]] = {}
+    for path in sorted(sizes, key=lambda path: ([bool(mark.search(path)) for mark in _BUILD_ORDER], len(path), path)):
         module, is_script = _BUILD_SUFFIX.subn(r"\1", _BUILD_FOLDERS.sub("", path))
-        others = kept.setdefault(module if is_script else f"/{path}", [])
-        sizes = (sorted((size_of(path), size_of(other))) for other in others)
-        if not any(large <= small * _SAME_MODULE_SIZE_RATIO for small, large in sizes):
-            others.append(path)
+        # `index.js` at the top is seldom a build of `lib/index.js`.
+        builds = kept.setdefault((module if is_script else f"/{path}", "/" in path), [])
+        # A far smaller file of the same name only forwards to this one.
+        is_copy = any(sizes[path] <= sizes[other] * _SIZE_RATIO or _FOR_BROWSERS.search(path) for other in builds)
+        is_bundle = _BUILT.match(path) and bundled / _SIZE_RATIO < sizes[path] < bundled * _SIZE_RATIO
+        if not is_copy and not is_bundle:
+            builds.append(path)
     return [path for builds in kept.values() for path in builds]
 
 
