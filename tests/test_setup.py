@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND, REPOSITORY, SHOP, commit, git, wait_until, write
 
+from codelode.contract.files import read_json_object
 from codelode.contract.tools import TOOLS
 from codelode.setup_cli.service import Launchd, Systemd
 
@@ -50,7 +51,15 @@ def test_the_users_own_additions_are_kept_in_any_encoding(regular, tmp_path, enc
     assert entry["args"] == own["args"]
 
 
-@pytest.mark.parametrize("content", ["{broken", "// note\n{}", "[]", '{"mcpServers": []}', '{"a": 1, "a": 2}'])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_blank_file_holds_no_entries_in_any_encoding(tmp_path, encoding):
+    (tmp_path / ".mcp.json").write_text("\r\n", encoding)
+    assert read_json_object(tmp_path / ".mcp.json") == {}
+
+
+@pytest.mark.parametrize(
+    "content", ["{broken", "// note\n{}", "[]", '{"mcpServers": []}', '{"a": 1, "a": 2}', '{"a": 1e999}']
+)
 def test_a_file_that_cannot_be_parsed_is_left_alone(regular, tmp_path, content):
     write(tmp_path, {".mcp.json": content})
     for extra in ([], ["--remove"]):

@@ -13,7 +13,9 @@ def read_json_object(path: str) -> dict[str, Any]:
     """A missing or blank file is an empty object. One that cannot be written back whole is an error."""
     try:
         data = Path(path).read_bytes()
-        content = json.loads(data, object_pairs_hook=_without_repeats) if data.strip() else {}
+        text = data.decode(json.detect_encoding(data))
+        content = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        json.dumps(content, allow_nan=False)  # 1e999 would be written back as Infinity, which is not JSON.
         if not isinstance(content, dict):
             raise ValueError("its top level is not an object")
     except FileNotFoundError:
