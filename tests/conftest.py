@@ -231,7 +231,7 @@ def regular(tmp_path_factory, models):
     user = User(tmp_path_factory.mktemp("home"))
     yield user
     user.leave()
-    assert "Traceback" not in (user.home / "daemon.log").read_text()
+    assert not [log for log in user.home.glob("daemon.log*") if "Traceback" in log.read_text()]
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ import pytest
 from conftest import QUESTION, SHOP, ToolError, User, capped, commit, wait_until, write
 
 from codelode.contract import paths
+from codelode.contract.connection import connect
+from codelode.contract.errors import CodelodeError
 from codelode.daemon.indexing.indexer import Indexer
 from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.indexing.parsers import Parsers
@@ -113,6 +115,14 @@ def test_a_full_disk_is_named_while_the_index_serves_and_then_catches_up(victim,
     finally:
         daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert agent.paths("brand_new")[0] == "new.py"
+
+
+def test_a_daemon_that_cannot_start_on_a_full_disk_has_the_disk_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("CODELODE_HOME", str(write(tmp_path, {"daemon.log": "an old line\n"})))
+    monkeypatch.setattr(paths, "module_command", lambda module: ["false"])  # It can log nothing.
+    monkeypatch.setattr(os, "statvfs", lambda path: os.statvfs_result((0,) * 10))
+    with pytest.raises(CodelodeError, match=r"the disk of .* is full"):
+        connect(str(tmp_path))
 
 
 @pytest.mark.parametrize("damage", ["delete", "empty", "folder"])

@@ -36,7 +36,7 @@ def connect(project: str, *, admin: bool = False) -> socket.socket:
             with open(paths.successor_file(), "w", opener=_privately) as file:
                 file.write(__version__)
             _stop(unless_current=True)
-    raise _cannot_start(_last_log_line())
+    raise _failed_start()
 
 
 def setting_variables() -> dict[str, str]:
@@ -132,7 +132,7 @@ def _start_daemon() -> socket.socket:
     while not (connection := dial()):
         status = daemon.poll()
         if status and status not in (-9, -15):
-            raise _cannot_start(_last_log_line())
+            raise _failed_start()
         if time.monotonic() > deadline:
             raise _cannot_start(f"it did not open its socket within {START_TIMEOUT_S} s")
         if status is not None and time.monotonic() > again_at:  # It was killed, or gave way to one that never came.
@@ -163,6 +163,13 @@ def _spawn() -> "Popen[bytes]":
 
 def _privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
+
+
+def _failed_start() -> CodelodeError:
+    """On a full disk the daemon cannot have logged why, and the last line would be an old one."""
+    if not os.statvfs(paths.run_dir()).f_bavail:
+        return _cannot_start(f"the disk of {paths.run_dir()} is full", "Free some space.")
+    return _cannot_start(_last_log_line())
 
 
 def _last_log_line() -> str:
