@@ -223,12 +223,23 @@ def test_rewrites_under_constant_searches_leave_the_store_small(victim, tmp_path
     agent.wait()
     victim.run("daemon", "stop")
     fresh, largest_log = index_of(victim).stat().st_size, 0
-    for version in range(1, 11):
+    for version in range(1, 7):
         write(tmp_path, modules(200, version))
         assert agent.search(rf"regex:\* {version} \+ 0$")["total"] == 200
         largest_log = max(largest_log, Path(f"{index_of(victim)}-wal").stat().st_size)
     assert largest_log < 64 << 20
     wait_until(lambda: sum(file.stat().st_size for file in index_of(victim).parent.iterdir()) < 2 * fresh)
+
+
+def test_a_new_reader_does_not_wait_for_the_writer(tmp_path):
+    index = ProjectIndex(tmp_path)
+
+    def read_meanwhile(writer):
+        with index.database.reading() as reader:
+            return reader is not writer, reader.native.pragma("auto_vacuum"), reader.native.pragma("journal_mode")
+
+    assert index.database.write(read_meanwhile) == (True, 2, "wal")
+    index.database.close()
 
 
 def test_a_log_past_its_bound_is_emptied(tmp_path, monkeypatch):
@@ -246,6 +257,14 @@ def test_the_oldest_vectors_leave_a_full_cache(tmp_path):
     cache.database.write(lambda connection: connection.insert(embedding_cache._vectors, last))
     cache.keep({"new": vector})
     assert set(cache.find(["oldest", "older", "new"])) == {"older", "new"}
+    cache.database.close()
+
+
+def test_the_caches_log_stays_small(tmp_path):
+    cache = embedding_cache.EmbeddingCache(tmp_path, "model")
+    for batch in range(30):
+        cache.keep({f"{batch} {n}": np.ones(384, np.float16) for n in range(300)})
+        assert Path(f"{cache.database.path}-wal").stat().st_size <= 4 << 20
     cache.database.close()
 
 

@@ -21,9 +21,7 @@ SQLITE_VERSION = apsw.sqlite_lib_version()
 PROGRESS_STEPS = 20_000
 SLICE_ROWS = 300
 BUSY_MS = 10_000
-_PRAGMAS = f"""
-    PRAGMA busy_timeout = {BUSY_MS};
-    PRAGMA auto_vacuum = INCREMENTAL;
+_PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA wal_autocheckpoint = 8000;
@@ -40,6 +38,9 @@ class Connection:
     def __init__(self, path: Path) -> None:
         self.native = apsw.Connection(str(path))
         try:
+            self.native.set_busy_timeout(BUSY_MS)
+            if not self.native.pragma("page_count"):  # Later it would take the write lock, and change nothing.
+                self.script("PRAGMA auto_vacuum = INCREMENTAL")
             self.script(_PRAGMAS)
         except apsw.Error:
             self.native.close(True)

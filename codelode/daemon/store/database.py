@@ -32,9 +32,10 @@ class ReopenError(Exception):
 class Database:
     """Holds derived data only: a file that proves corrupt is replaced by an empty one when it is next opened."""
 
-    def __init__(self, path: Path, schema: Sequence[ClauseElement]) -> None:
+    def __init__(self, path: Path, schema: Sequence[ClauseElement], max_log_bytes: int | None = None) -> None:
         """`schema` creates the tables of a new file."""
         self.path, self.used_at = path, 0.0
+        self._max_log_bytes = max_log_bytes or MAX_LOG_BYTES
         self._is_corrupt, self._inode = False, 0
         self._spare: list[Connection] = []
         self._users, self._closed, self._idle = 0, False, threading.Condition()
@@ -88,7 +89,7 @@ class Database:
                 connection.script("COMMIT")
                 if then:
                     then(result)
-                if self._log_bytes() > MAX_LOG_BYTES:  # Overlapping readers keep it from restarting.
+                if self._log_bytes() > self._max_log_bytes:  # Overlapping readers keep it from restarting.
                     connection.empty_log(patience_ms=250)
             return result
 

@@ -13,6 +13,7 @@ from codelode.daemon.store.connection import Connection, as_list, listed
 from codelode.daemon.store.database import Database
 
 MAX_VECTORS = 2_000_000  # About 2 GB. The oldest go first.
+MAX_LOG_BYTES = 4 << 20  # Unlike an index, the cache has no tidying after which its log is emptied.
 _vectors = Table(
     "vectors",
     MetaData(),
@@ -27,13 +28,13 @@ _TRIM = delete(_vectors).where(_vectors.c.id <= select(func.max(_vectors.c.id) -
 
 class EmbeddingCache:
     def __init__(self, folder: Path, fingerprint: str) -> None:
-        self.database = Database(folder / "embeddings-1.sqlite", _CREATION)
+        self.database = Database(folder / "embeddings-1.sqlite", _CREATION, MAX_LOG_BYTES)
         self._fingerprint = fingerprint
 
     def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
         if self.database.is_corrupt or self.database.is_closed:
             self.database.close()
-            self.database = Database(self.database.path, _CREATION)
+            self.database = Database(self.database.path, _CREATION, MAX_LOG_BYTES)
         by_key = {self._key(text): text for text in texts}
         with self.database.reading() as connection:
             rows = connection.run(_FIND, keys=as_list(by_key))
