@@ -18,6 +18,7 @@ from pathlib import Path
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from codelode.contract import paths
+from codelode.contract.display import counted
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.files import read_json_object, replace_file
 from codelode.daemon.libraries.records import Harvest, Page, canonical
@@ -77,15 +78,18 @@ class Archive:
             variant = _digest(harvest.pages) if harvest.source == INSTALLED else ""
             slug = _slug(ecosystem, harvest.name, harvest.version, variant)
             old = _read(manifest := self.folder / f"{slug}.json")
-            pages = [*harvest.pages, *(self._spared(old, harvest) if old else ())]
+            if old and harvest.source == "readme" != old.source:  # The last resort, when the docs site is down.
+                cause = f"of {old.label} only the README could be fetched, so the stored docs are kept"
+                raise CodelodeError(Code.FETCH_FAILED, cause, "Try again later, or remove them first.")
+            spared = self._spared(old, harvest) if old else []
+            pages = [*harvest.pages, *spared]
             edition = Edition(
                 *(ecosystem, harvest.name, harvest.version, harvest.source, harvest.origin),
                 date=datetime.date.today().isoformat(),
                 folder=f"{slug}.{variant or _digest(pages)}",
                 pages={page.path: [page.title, page.url] for page in pages},
                 failures={url: why for url, why in harvest.failures.items() if all(page.url != url for page in pages)},
-                limit=harvest.limit
-                or f"{len(pages) - len(harvest.pages)} pages could not be renewed" * (pages != harvest.pages),
+                limit=harvest.limit or f"{counted(len(spared), 'page')} could not be renewed" * bool(spared),
                 order=order,
             )
             if not self._is_whole(edition):
