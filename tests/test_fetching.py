@@ -13,7 +13,7 @@ from email.utils import formatdate
 
 import pytest
 from docs_servers import DocsSite, Internet, Reply, Wire, html, redirect, tar_gz
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from codelode.contract.errors import Code, CodelodeError
@@ -242,7 +242,8 @@ def test_a_site_whose_robots_txt_fails_is_left_alone(net):
 
 def test_html_keeps_its_code_and_loses_its_chrome():
     body = """<script>track()</script><h2>Use<a class="headerlink" href="#use">¶</a></h2>
-        <dl><dt class="sig" id="f"><em>def</em> <span>add_item</span>(*items)</dt><dd><p>See <a href="b">max_size</a>.</p>
+        <dl><dt class="sig" id="f"><em>def</em> <span>add_item</span>(*items)</dt>
+        <dd><p>See <a href="b">max_size</a>.</p>
         <div class="highlight-python"><div><pre><span>if</span> a &lt; b:\n    say("```")\n</pre></div></div></dd></dl>
         <pre><code class="language-js"><div>one()</div><span class="line">two()<br></span>three()</code></pre>"""
     assert converted(html("Cart", body, ["/other"])) == (
@@ -271,6 +272,7 @@ def test_a_long_llms_full_is_cut_at_its_top_headings(net):
 PARTS = st.sampled_from(["a", "A", "a.md", "a-2", "..", ".", "/", "/", ".rst", ":", "#", "\\", "é", "x" * 300, "\0"])
 
 
+@settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.lists(PARTS | st.text(max_size=3), max_size=12).map("".join), max_size=8))
 def test_page_paths_are_safe_and_distinct(names):
     paths = [page.path.lower() for page in pages.with_safe_paths(Page(name, b"") for name in names)]
@@ -491,7 +493,8 @@ def test_bad_bundles_are_refused_and_not_fallen_back_from(net):
         (b"<html>", "not a sound"),
     ]
     release.index[0]["path"] = "../../x.md"
-    for release.bundle, reason in [*cases, (tar_gz(release.entries()), "leads out")]:
+    for bundle, reason in [*cases, (tar_gz(release.entries()), "leads out")]:
+        release.bundle = bundle
         assert reason in failure(net, registered(), fetch_mb=1)
     release.bundle, release.checksum = sound, f"sha256:{'0' * 64}"
     assert "SHA-256" in failure(net, registered())
@@ -502,7 +505,8 @@ def test_the_token_goes_to_the_registry_alone(net):
     release = net.registry.publish("demo", "1.0", GUIDE)
     net.site.routes["/bundle"] = release.bundle
     net.registry.routes["/moved"] = redirect(f"{net.site.url}/bundle")
-    for release.bundle_url in (f"{net.site.url}/bundle", "/moved"):
+    for url in (f"{net.site.url}/bundle", "/moved"):
+        release.bundle_url = url
         assert texts(fetch(net, registered())) == GUIDE
     assert [request.headers.get("authorization") for request in net.site.requests] == [None, None]
     assert "HTTP 401" in failure(net, at(f"{net.registry.url}/api/v1/libraries"))

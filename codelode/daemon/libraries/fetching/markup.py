@@ -14,6 +14,7 @@ from codelode.contract.decoding import decode
 from codelode.daemon.libraries.fetching.addresses import parse
 from codelode.daemon.libraries.fetching.failures import AbsentError, FetchError
 from codelode.daemon.libraries.fetching.web import Download
+from codelode.daemon.parsing.headings import markdown_outline
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # XHTML read as HTML, which is meant.
 
@@ -63,17 +64,7 @@ def read(download: Download, asked_for: str = "") -> Document:
 
 
 def title_of(markdown: str) -> str:
-    return next((title for _, _, title in headings(markdown[:5000])), "")
-
-
-def headings(markdown: str) -> list[tuple[int, int, str]]:
-    """Line, level and text. Underlined headings are left out, because front matter looks like one."""
-    tokens = MarkdownIt("commonmark", {"html": False}).disable(["inline", "lheading"]).parse(markdown)
-    return [
-        (token.map[0], len(token.markup), tokens[index + 1].content)
-        for index, token in enumerate(tokens)
-        if token.type == "heading_open" and token.level == 0 and token.map
-    ]
+    return next((section.name for section in markdown_outline(markdown[:5000]).definitions), "")
 
 
 def markdown_links(document: Document) -> list[str]:
@@ -114,10 +105,10 @@ def _from_html(download: Download, html: str) -> Document:
 def _tidy(main: Tag) -> None:
     for tag in main.select(CHROME):
         tag.extract()
-    for tag in main.select("a"):
+    for tag in main.find_all("a"):
         # Links within the site lead nowhere offline, and their paths would match searches.
-        if not str(tag.get("href")).startswith(("http://", "https://")) or tag.find_parent(re.compile(r"^h\d$")):
-            tag.unwrap()
+        if not str(tag.get("href")).startswith(("http://", "https://")) or tag.find_parent(("h1", "h2", "h3", "h4")):
+            tag.name = "span"  # Unwrapping it would take time that grows with the number of its siblings.
     for tag in main.select("dt.sig[id]"):  # Sphinx's signatures, which can then be opened as sections.
         tag.name, tag.string = "h4", f"`{' '.join(tag.get_text().split())}`"
     # Markdown has no definition lists, and no code blocks inside tables.

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
-from codelode.daemon.libraries.fetching.markup import headings, title_of
 from codelode.daemon.libraries.records import Page
+from codelode.daemon.parsing.headings import markdown_outline
+from codelode.daemon.parsing.records import Definition
 
 PAGE_CHARS = 40_000
 STUB_CHARS = 200  # A shorter part, such as a lone heading, joins the next.
@@ -18,17 +19,31 @@ SUFFIX = re.compile(r"(\.(html?|mdx?|markdown|txt|rst))+$", re.IGNORECASE)
 
 def split(text: str, folder: str, url: str) -> list[Page]:
     """Joined in their order, the pages are the text again."""
-    text = text.replace("\r", "\n")  # The Markdown parser counts it as a line end.
     line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    marks = [(line_starts[line], level) for line, level, _ in headings(text)]
-    cuts, shortest = [0], max(STUB_CHARS, len(text) // MAX_PARTS)
-    for cut in _cuts(text, 0, len(text), marks):
-        if cut - cuts[-1] >= shortest:
-            cuts.append(cut)
-    pages, title = [], ""
-    for start, end in pairwise([*cuts, len(text)]):
-        title = title_of(text[start:end]) or title
-        pages.append(Page(f"{folder}/{_safe(title, NAME_CHARS)}.md", text[start:end].encode(), title, url))
+
+    def starts(start: int, end: int, title: str, sections: list[Definition]) -> Iterator[tuple[int, str]]:
+        """Cuts at the top headings, and what is still too long at the next level. Without headings, at a paragraph."""
+        if sections and end - start > PAGE_CHARS:
+            edges = [*(line_starts[section.start_row] for section in sections), end]
+            if start < edges[0]:
+                yield from starts(start, edges[0], title, [])
+            for section, (left, right) in zip(sections, pairwise(edges), strict=True):
+                yield from starts(left, right, section.name, section.children)
+            return
+        yield start, title
+        while end - start > PAGE_CHARS:
+            window = (start + PAGE_CHARS // 2, start + PAGE_CHARS)
+            start = text.rfind("\n\n", *window) + 1 or text.rfind("\n", *window) + 1 or window[1]
+            yield start, title
+
+    titles: list[str] = []
+    pages, start, shortest = [], 0, max(STUB_CHARS, len(text) // MAX_PARTS)
+    for at, next_title in [*starts(0, len(text), "", markdown_outline(text).definitions), (len(text), "")]:
+        if at - start >= shortest or at == len(text):
+            title = next(filter(None, titles), "")
+            pages.append(Page(f"{folder}/{_safe(title, NAME_CHARS)}.md", text[start:at].encode(), title, url))
+            start, titles = at, []
+        titles.append(next_title)
     return pages
 
 
@@ -49,23 +64,6 @@ def with_safe_paths(pages: Iterable[Page]) -> list[Page]:
         taken.add(path.lower())
         result.append(page._replace(path=path, title=" ".join(page.title.replace("\u200b", "").split())[:200]))
     return result
-
-
-def _cuts(text: str, start: int, end: int, marks: list[tuple[int, int]]) -> Iterator[int]:
-    """Cuts at the top headings, and what is still too long at the next level. Without headings, at a paragraph."""
-    if end - start <= PAGE_CHARS:
-        return
-    if marks := [(at, level) for at, level in marks if start < at < end]:
-        top = min(level for _, level in marks)
-        for left, right in pairwise([start, *(at for at, level in marks if level == top), end]):
-            yield from _cuts(text, left, right, marks)
-            if right < end:
-                yield right
-        return
-    while end - start > PAGE_CHARS:
-        window = (start + PAGE_CHARS // 2, start + PAGE_CHARS)
-        start = text.rfind("\n\n", *window) + 1 or text.rfind("\n", *window) + 1 or window[1]
-        yield start
 
 
 def _safe(name: str, chars: int) -> str:
