@@ -1,6 +1,7 @@
 """Answers from a project's survey: three verbs of `relate`, a search's `expand`, `stats` and `architecture`."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from codelode.daemon.concepts.layout import Layout
 from codelode.daemon.concepts.overview import overview
 from codelode.daemon.concepts.payload import apply_answer, payload_of, remember_offer
 from codelode.daemon.concepts.stats import stats_of
-from codelode.daemon.concepts.surveyor import surveyor_of
+from codelode.daemon.concepts.surveyor import Surveyor, surveyor_of
 from codelode.daemon.concepts.verbs import concept_cluster, pagerank_top
 from codelode.daemon.graph.results import Question, Related
 from codelode.daemon.projects import Project
@@ -24,6 +25,7 @@ from codelode.daemon.search.hits import Answer, Disk
 
 T = TypeVar("T")
 COMMAND_PATIENCE_S = 60  # Someone at a terminal would rather wait than be shown an old survey.
+BUILD_PATIENCE_S = 15  # Before a project's first survey, for its files to be indexed.
 VERBS = {"overview": overview, "pagerank-top": pagerank_top, "concept-cluster": concept_cluster}
 
 
@@ -37,7 +39,7 @@ def surveyed(project: Project, question: Question) -> Related:
 def expanded(project: Project, measure: str, search: Callable[[Kinship], Answer]) -> Answer:
     """A search waits for a project's first survey, but never for a later one."""
     project.refresh()
-    with surveyor_of(project.index).reading(patience_s=0) as (survey, notices):
+    with _surveyor(project).reading(patience_s=0) as (survey, notices):
         answer = search(partial(kin_of, survey, measure))
     answer.notices += notices if answer.is_expanded else ["not expanded: that needs a question, keywords and vectors"]
     return answer
@@ -84,8 +86,14 @@ def _for_command(project: Project, work: Callable[[Layout], T]) -> tuple[T, list
 
 def _with_layout(project: Project, work: Callable[[Layout], T], patience_s: float | None = None) -> tuple[T, list[str]]:
     disk = Disk(project.source, project.indexer.report)
-    with surveyor_of(project.index).reading(patience_s) as (survey, notices), project.index.reading() as reader:
+    with _surveyor(project).reading(patience_s) as (survey, notices), project.index.reading() as reader:
         found = work(Layout(project.root, survey, reader, disk, notices))
     if disk.stale:
         notices.append(f"left out, with changes pending: {counted(len(disk.stale), 'file')}")
     return found, notices
+
+
+def _surveyor(project: Project) -> Surveyor:
+    if not (surveyor := surveyor_of(project.index)).has_survey:
+        project.indexer.refresh(time.monotonic() + BUILD_PATIENCE_S)
+    return surveyor

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import rustworkx
 
-from codelode.daemon.graph.whole import WholeGraph
+from codelode.daemon.graph.whole import Node, WholeGraph
 from codelode.daemon.store.reader import FileRow, SymbolRow
 from codelode.daemon.store.survey import RankedSymbol
 
@@ -30,7 +30,13 @@ def rank_symbols(
         return [], {}
     network: rustworkx.PyDiGraph[None, float] = rustworkx.PyDiGraph()
     network.add_nodes_from([None] * size)
-    network.add_edges_from(graph.edges)
+    # With the edges back that follow, those into a definition's own members would trap a walk.
+    network.add_edges_from([edge for edge in graph.edges if not _holds(graph.nodes[edge[0]], graph.nodes[edge[1]])])
+    for file, own in symbols.items():  # To use a method is to use its class.
+        by_name = {symbol.name: numbers[file.id, symbol.line, symbol.name] for symbol in reversed(own)}
+        for symbol in own:
+            if (outer := by_name.get(symbol.name.rpartition(".")[0])) is not None:
+                network.add_edge(numbers[file.id, symbol.line, symbol.name], outer, 1.0)
     found = rustworkx.pagerank(
         network, weight_fn=float, personalization=starts, tol=TOLERANCE / size, max_iter=MAX_ITERATIONS
     )
@@ -59,6 +65,10 @@ def file_uses(graph: WholeGraph, numbers: Mapping[str, int]) -> list[tuple[int, 
         if a is not None and b is not None and a != b:
             weights[a, b] += weight
     return [(*ends, _rounded(weight)) for ends, weight in sorted(weights.items())]
+
+
+def _holds(outer: Node, inner: Node) -> bool:
+    return outer.file_id == inner.file_id and inner.name.startswith(f"{outer.name}.")
 
 
 def _rounded(value: float) -> float:

@@ -1,6 +1,7 @@
 """The verb `overview`: the folders, the concepts, and as many of the leading symbols as the budget has room for."""
 
 import posixpath
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -9,7 +10,8 @@ from codelode.daemon.concepts.folders import owner_of, split
 from codelode.daemon.concepts.layout import Layout
 from codelode.daemon.concepts.verbs import concept_row
 from codelode.daemon.graph.results import Question, Related, Relation, render
-from codelode.daemon.search.replies import CHARS_PER_TOKEN, longest
+from codelode.daemon.parsing.roles import ROLES
+from codelode.daemon.search.replies import CHARS_PER_TOKEN
 from codelode.daemon.store.reader import FileRow
 from codelode.daemon.store.survey import RankedSymbol
 
@@ -18,7 +20,9 @@ TOKENS_PER_FOLDER, TOKENS_PER_CONCEPT = 90, 130  # Of the budget, for each row. 
 JSON_COST = 3  # A row is about this much longer there.
 MIN_ROW_CHARS, NOTICE_CHARS = 12, 80  # The second is for what the caller has to say.
 NAMED_LANGUAGES, NAMED_USES = 4, 3
-ASIDE_WEIGHT = 0.1  # Of a line that is not source, in choosing the folders.
+LINE_WEIGHTS = {"source": 1, "docs": 0.1, "example": 0.1, "test": 0.1}  # In choosing the folders.
+BULK_WEIGHT = 0.001  # Of a line of data or of vendored code.
+DETAIL_WEIGHT = 0.2  # Of a symbol that is a variable, is private, or lies within another.
 
 
 def overview(layout: Layout, question: Question) -> Related:
@@ -39,13 +43,11 @@ def overview(layout: Layout, question: Question) -> Related:
         results = rows + [row for own in by_file.values() for row in sorted(own, key=lambda row: row.line)]
         return Related(f"{about}; the leading {count:,} of {counted(total, 'symbol')}", results, len(results))
 
-    def reply(count: int) -> str:
-        fitted[:] = [related(count)]
-        return render(fitted[0], question._replace(max_tokens=None))
+    def length(count: int) -> int:
+        return len(render(related(count), question._replace(max_tokens=None)))
 
-    fitted: list[Related] = []
     budget = tokens * CHARS_PER_TOKEN - NOTICE_CHARS - sum(map(len, layout.notices))
-    return fitted[0] if longest(reply, len(symbols), budget) else related(0)
+    return related(bisect_right(range(1, len(symbols) + 1), budget, key=length))
 
 
 def _spread(layout: Layout, folder: str, count: int) -> list[RankedSymbol]:
@@ -53,12 +55,13 @@ def _spread(layout: Layout, folder: str, count: int) -> list[RankedSymbol]:
     seen, scored = Counter[str](), []
     for symbol in layout.survey.symbols_under(folder, 4 * count):
         seen[symbol.path] += 1
-        scored.append((symbol.rank / seen[symbol.path], symbol))
+        is_detail = symbol.kind in ("variable", "constant") or symbol.name.startswith("_") or "." in symbol.name
+        scored.append((symbol.rank / seen[symbol.path] * (DETAIL_WEIGHT if is_detail else 1), symbol))
     return list(layout.confirmed(symbol for _, symbol in sorted(scored, key=lambda pair: -pair[0])[:count]))
 
 
 def _folder_rows(layout: Layout, scope: str, files: Mapping[str, FileRow], count: int) -> list[Relation]:
-    weights = {path: file.lines * (1 if file.role == "source" else ASIDE_WEIGHT) for path, file in files.items()}
+    weights = {path: file.lines * LINE_WEIGHTS.get(file.role, BULK_WEIGHT) for path, file in files.items()}
     groups = split(weights, count)
     if count < 2 or len(groups) < 2:
         return []
@@ -69,7 +72,7 @@ def _folder_rows(layout: Layout, scope: str, files: Mapping[str, FileRow], count
     rows = []
     for folder, members in groups.items():
         leading = sorted(uses[folder], key=lambda used: (-uses[folder][used], used))[:NAMED_USES]
-        role = Counter(files[path].role for path in members).most_common(1)[0][0]
+        role = max(ROLES, key=lambda role: sum(weights[path] for path in members if files[path].role == role))
         is_rest = any(other != folder and other.startswith(folder) for other in groups)
         note = counted(len(members), f"{'other ' * is_rest}file") + f", {role}" * (role != "source")
         text = f"uses {' '.join(used or './' for used in leading)}" if leading else ""

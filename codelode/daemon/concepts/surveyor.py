@@ -15,7 +15,7 @@ from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.survey import FILE_NAME, Made, Survey, open_survey
 from codelode.daemon.store.survey_inputs import Inputs, inputs_of
 
-FIRST_PATIENCE_S = 25  # Clients give up on a call after 60 s.
+FIRST_PATIENCE_S = 20  # Clients give up on a call after 60 s.
 QUICK_S = 3  # An outdated survey is worth waiting for if the last took less than this.
 SETTLING_SHARE, POLL_S = 0.3, 0.1
 BACKGROUND_SHARE = 0.1  # Of a core, while a project keeps changing.
@@ -44,6 +44,10 @@ class Surveyor:
         self._failure: tuple[Inputs, str] | None = None
         self._due_at = 0.0
         self._checked_use, self._last_seen = 0.0, Inputs("", 0, 0)
+
+    @property
+    def has_survey(self) -> bool:
+        return self._file.exists()
 
     @contextmanager
     def reading(self, patience_s: float | None = None) -> Iterator[tuple[Survey, list[str]]]:
