@@ -111,6 +111,7 @@ def test_an_absent_library_names_the_command_that_adds_it(open_project):
 
 def test_every_mode_finds_a_section_and_read_opens_it(open_project):
     agent = open_project({"manual/guide.md": GUIDE})
+    agent.wait("embedding", "ready")
     add(agent, "guided", version="1.0", source="manual")
     wait_until(lambda: agent.data("libraries", action="list", library="guided")["libraries"][0]["state"] == "ready")
     questions = {
@@ -147,9 +148,20 @@ def test_several_libraries_give_one_ranked_list(user, tmp_path):
     assert docs(agent, "regex:request")["total"] == 2
 
 
+def test_docs_from_a_second_place_are_added_to_the_first(open_project):
+    agent = open_project({"a.py": ""})
+    for text in ("# One\n\nA shared word.\n", "# Two\n\nA shared word.\n", "# One\n\nA shared word.\n"):
+        add(agent, "twice", version="1.0", text=text)
+    assert sorted(hit["title"] for hit in docs(agent, "shared word", library="twice")["results"]) == ["One", "Two"]
+    assert agent.data("libraries", action="remove", library="twice")["removed"] == ["twice 1.0"] * 2
+
+
 def test_an_agent_adds_no_folder_outside_the_project_and_no_secret(open_project, regular, tmp_path):
     outside = write(tmp_path / "outside", {"notes.md": "# Private\n", "secrets.yaml": "a: b\n", ".env": "A=b\n"})
-    agent = open_project({"a.py": ""}, root=tmp_path / "project")
+    files = {".aiignore": "diary.md\n", "docs/diary.md": "# Diary\n", "docs/open.md": "# Open\n"}
+    agent = open_project(files, root=tmp_path / "project")
+    agent.wait("embedding", "ready")
+    assert add(agent, "inner", source="docs")["pages"] == 1
     (agent.root / "link").symlink_to(outside)
     for source in (str(outside), "../outside", "link"):
         with pytest.raises(ToolError, match="outside the project"):
@@ -182,7 +194,8 @@ def test_stored_docs_outlive_their_source_the_cache_and_a_failed_update(user, tm
     user.run("daemon", "stop")
     newer = manifest.read_text().replace('"format": 1', '"format": 2')
     manifest.write_text(newer)
-    assert "newer codelode" in user.fails("libraries", "add", "kept", "--text", "x", cwd=project)
+    write(project, {"manual/guide.md": "# Other\n"})
+    assert "newer codelode" in user.fails("libraries", "add", "kept", "--source", "manual", cwd=project)
     assert "newer codelode" in run("libraries", "list")["problems"][0]
     assert manifest.read_text() == newer
     user.run("daemon", "stop")

@@ -189,6 +189,7 @@ def test_impact_of_the_diff_sees_edits_and_removals_and_runs_no_filter(open_proj
     agent = open_project(root=commit(write(tmp_path, {**PROJECT, ".gitattributes": "*.py filter=spy\n"})))
     with (tmp_path / ".git/config").open("a") as config:
         config.write(f'[filter "spy"]\n\tclean = touch {tmp_path}/ran\n')
+    commit(write(tmp_path / "inner", {"clone.py": "def cloned(): pass\n"}))
     write(tmp_path, {"shop/gateway.py": PROJECT["shop/gateway.py"].replace("\n", "\r\n")})
     assert ask(agent, "impact")["about"] == "no symbol differs from the last commit"
     write(tmp_path, {"shop/cart.py": PROJECT["shop/cart.py"].replace("return None", "return False")})

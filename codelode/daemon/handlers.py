@@ -14,7 +14,7 @@ from codelode import __version__
 from codelode.contract import paths
 from codelode.contract.connection import setting_variables
 from codelode.contract.display import as_json, as_text, counted
-from codelode.contract.errors import CodelodeError
+from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.settings import Settings, extension_table
 from codelode.contract.tools import TOOLS, bad_argument
 from codelode.daemon.concepts.overview import DEFAULT_TOKENS, MAX_ROWS
@@ -91,7 +91,14 @@ class Handlers:
         return render(answer, format, max_tokens, whole=request.context is not None)
 
     def _libraries(self, format: str, **arguments: Any) -> str:
-        return _reply(format, *Actions(self.projects.manager, self.root, self.admin).run(**arguments))
+        def indexed(project: Project) -> list[str]:
+            files, pending = project.answer(lambda reader, _: reader.paths())
+            if pending:
+                raise CodelodeError(Code.BUSY, pending[0], "Try again in a moment.")
+            return [path for _, path, _ in files]
+
+        actions = Actions(self.projects.manager, self.root, self.admin, partial(self._using, indexed))
+        return _reply(format, *actions.run(**arguments))
 
     def _consultation(self, library: str | None, version: str | None) -> Consultation:
         if version and not library:

@@ -27,7 +27,8 @@ def uncommitted(reader: Reader, source: Source) -> Iterator[Change]:
         raise bad_argument("the project has no git commit to compare with", "Give `symbol`.") from None
     entries = (entry.partition("\t") for entry in listing.split("\0") if entry.startswith("100"))
     committed = {path: details.split()[2] for details, _, path in entries}
-    files = {file.path: file for file in reader.all_files() if file.language in DIALECTS}
+    own = set(run_git(source.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"))
+    files = {file.path: file for file in reader.all_files() if file.language in DIALECTS and file.path in own}
     unchanged = _as_git_saw_them(source.root, committed, files)
     for path in sorted({*files, *committed} - unchanged):
         if path not in files and os.path.lexists(os.path.join(source.root, path)):

@@ -4,20 +4,12 @@ from collections.abc import Callable, Collection, Sequence
 
 from codelode.daemon.graph.values import Body, Def, def_of
 from codelode.daemon.parsing.links.dialects import DIALECTS, Dialect
-from codelode.daemon.parsing.links.facts import UNKNOWN, Declared, Facts, Packed, Scope, unpack
+from codelode.daemon.parsing.links.facts import NO_FACTS, Declared, Facts, Packed, Scope, unpack
 from codelode.daemon.parsing.terms import fold
 from codelode.daemon.store.reader import FileRow, Reader
 
 LinkNow = Callable[[Sequence[FileRow]], dict[int, Packed]]
 _NO_DIALECT = Dialect("")
-_NO_FACTS = Facts(
-    [Declared("", "file", 1, 0, 0, 0, UNKNOWN, True, False)],
-    [Scope("file", -1, 0, {}, [], UNKNOWN, UNKNOWN, "")],
-    [("unknown",)],
-    {},
-    {},
-    {},
-)
 
 
 class Shelf:
@@ -38,7 +30,7 @@ class Shelf:
         if missing and self._link_now:
             stored |= {file_id: packed.data for file_id, packed in self._link_now(missing).items()}
         self.unread.update(file.id for file in missing if file.id not in stored)
-        self._facts |= {file_id: unpack(stored[file_id]) if file_id in stored else _NO_FACTS for file_id in wanted}
+        self._facts |= {file_id: unpack(stored[file_id]) if file_id in stored else NO_FACTS for file_id in wanted}
 
     def fetch_files(self, ids: Collection[int]) -> None:
         if wanted := [file_id for file_id in ids if file_id not in self._files]:

@@ -7,7 +7,7 @@ from codelode.contract.errors import CodelodeError
 from codelode.daemon.flow.records import FlowAnswer, FlowQuestion
 from codelode.daemon.parsing.file import outline_of, parse_file
 from codelode.daemon.parsing.languages import Language, language_of
-from codelode.daemon.parsing.links.facts import Packed, pack
+from codelode.daemon.parsing.links.facts import NO_FACTS, Packed, pack
 from codelode.daemon.parsing.records import walk
 from codelode.daemon.parsing.roles import role_of
 from codelode.daemon.parsing.update import FileUpdate, entry_of
@@ -66,8 +66,8 @@ class Link(NamedTuple):
         found = _as_indexed(source, self.path, self.digest)
         return found and pack(facts_of(*found, use_syntax))
 
-    def failed(self) -> None:
-        return None
+    def failed(self) -> Packed:
+        return pack(NO_FACTS)
 
 
 class Names(NamedTuple):

@@ -14,7 +14,7 @@ from codelode.daemon.store.reader import FileRow
 from codelode.daemon.turns import give_way
 from codelode.daemon.workspace.files import Source
 
-BATCH_FILES, LULL_S, RETRY_S = 24, 0.3, 5
+BATCH_FILES, LULL_S, RETRY_S = 24, 0.2, 30
 log = logging.getLogger(__name__)
 
 
@@ -31,12 +31,11 @@ class Linker:
     ) -> None:
         self._source, self._index, self._parsers = source, index, parsers
         self._is_paused, self._report_stale = is_paused, report_stale
-        self._state, self._due_at, self._is_running = threading.Lock(), 0.0, False
+        self._state, self._woken, self._is_running = threading.Lock(), threading.Event(), False
 
     def wake(self) -> None:
-        """Work begins after a lull, since a file that was just saved is often saved again."""
         with self._state:
-            self._due_at = time.monotonic() + LULL_S
+            self._woken.set()
             if not self._is_running:
                 self._is_running = True
                 threading.Thread(target=self._run, name="linker", daemon=True).start()
@@ -46,27 +45,27 @@ class Linker:
 
     def _run(self) -> None:
         while not self._index.database.is_closed:
-            time.sleep(max(0, (due_at := self._due_at) - time.monotonic()))
             try:
-                if self._is_paused() or due_at != self._due_at:
+                if self._woken.is_set() or self._is_paused():  # A file that was just saved is often saved again.
+                    self._woken.clear()
                     time.sleep(LULL_S)
                 elif not self._step():
                     with self._state:
-                        if due_at == self._due_at:
+                        if not self._woken.is_set():
                             self._is_running = False
                             return
             except ReopenError:  # The project gets a new linker.
                 return
             except Exception as error:
                 log.warning("linking failed in %s: %s", self._source.root, error)
-                time.sleep(RETRY_S)
+                self._woken.wait(RETRY_S)
 
     def _step(self) -> bool:
         give_way()
         with self._index.reading() as reader:
             files = reader.unlinked(BATCH_FILES)
         if files and not self._link(files, self._parsers.for_builds):
-            time.sleep(LULL_S)  # They have changed, and the indexer has yet to see it.
+            self._woken.wait(RETRY_S)  # They have changed or are gone, and the indexer has yet to see it.
         return bool(files)
 
     def _link(self, files: Sequence[FileRow], lane: Lane) -> dict[int, Packed]:

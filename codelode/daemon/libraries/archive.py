@@ -74,9 +74,9 @@ class Archive:
     def keep(self, ecosystem: str, harvest: Harvest, order: dict[str, str]) -> tuple[Edition, Edition | None]:
         """The new edition, and the one that it replaces."""
         with self._lock:
-            # Two projects may have changed their copies of one version, and neither may see the other's.
-            variant = _digest(harvest.pages) if harvest.source == INSTALLED else ""
-            slug = _slug(ecosystem, harvest.name, harvest.version, variant)
+            # Docs replace only those from the same place. Projects may have changed their copies of one package.
+            variant = _digest(harvest.pages) if harvest.source in (INSTALLED, "text") else ""
+            slug = _slug(ecosystem, harvest.name, harvest.version, variant or order["url"] or order["way"])
             old = _read(manifest := self.folder / f"{slug}.json")
             if old and harvest.source == "readme" != old.source:  # The last resort, when the docs site is down.
                 cause = f"of {old.label} only the README could be fetched, so the stored docs are kept"

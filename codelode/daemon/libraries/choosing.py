@@ -60,7 +60,7 @@ class Chooser:
         choice = Choice(used=next((found.version for found in known if found.version), ""))
         if asked:
             choice.sources += [found for found in installed if satisfies(found.version, asked)][:1]
-            choice.sources += [found for found in stored if satisfies(found.version, asked)][:1]
+            choice.sources += _newest([found for found in stored if satisfies(found.version, asked)])
         else:
             self._nearest(choice, installed, stored)
         if not choice.sources:
@@ -104,12 +104,17 @@ class Chooser:
         """Docs of another series are used only if there is nothing else."""
         used = choice.used
         own = [found for found in installed if covers(found.version, used)][:1]
-        docs = [found for found in stored if covers(found.version, used)][:1]
-        docs = docs or [found for found in stored if found.version and is_same_series(found.version, used)][:1]
-        choice.sources = [*own, *docs] or [*installed[:1], *[found for found in stored if found.version][:1]]
+        versioned = [found for found in stored if found.version]
+        docs = [found for found in versioned if covers(found.version, used)]
+        docs = docs or _newest([found for found in versioned if is_same_series(found.version, used)])
+        choice.sources = [*own, *docs] or [*installed[:1], *_newest(versioned)]
         choice.sources += [found for found in stored if not found.version]
         if not docs and (rest := [found.version for found in stored if found not in choice.sources]) and own:
             choice.notices.append(f"docs of {', '.join(rest)} are stored, and were left out; give `version` for those")
+
+
+def _newest(editions: list[Edition]) -> list[Edition]:
+    return [edition for edition in editions if edition.version == editions[0].version]
 
 
 def _not_installed(name: str, version: str, present: list[Edition | Installed]) -> CodelodeError:

@@ -16,19 +16,28 @@ from codelode.contract.errors import Code, CodelodeError, explained
 from codelode.contract.settings import Settings
 from codelode.daemon.libraries.records import Order
 
+GRACE_S = 60
+
 
 def run_errand(task: Order | str, settings: Settings, report: Callable[[int, int], None]) -> Any:
     """A `Harvest` for an order, and the catalogue's entries for a query."""
     command = paths.module_command(__name__)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin and process.stdout
+        # Name lookups and the conversion of a page are beyond the fetch's own deadline.
+        watchdog = threading.Timer(settings.fetch_seconds + GRACE_S, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
         try:
             pickle.dump((task, settings), process.stdin)
             process.stdin.flush()
             while (message := pickle.load(process.stdout))[0] == "progress":
                 report(*message[1])
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise CodelodeError(Code.FETCH_FAILED, "the fetching process ended early", "Try again.") from None
+            cause = f"the fetch crashed or ran over the limit of {settings.fetch_seconds} s"
+            raise CodelodeError(Code.FETCH_FAILED, cause, "Try again, or raise `fetch_seconds`.") from None
+        finally:
+            watchdog.cancel()
     if message[0] == "error":
         raise CodelodeError(*message[1])
     return message[1]

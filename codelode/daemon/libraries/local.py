@@ -1,7 +1,9 @@
 """Docs that need no network: a folder, a file or a given text."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+
+from xxhash import xxh3_64_hexdigest
 
 from codelode.contract.decoding import decode
 from codelode.contract.tools import bad_argument
@@ -15,18 +17,19 @@ _NO_DOCS = ("node_modules", "__pycache__", "_build")
 
 
 def from_text(name: str, version: str, text: str) -> Harvest:
-    return Harvest(name, version, "text", "", [Page("text.md", text.encode())], {}, {})
+    page = Page(f"text-{xxh3_64_hexdigest(text.encode())[:6]}.md", text.encode())
+    return Harvest(name, version, "text", "", [page], {}, {})
 
 
-def from_folder(name: str, version: str, place: str) -> Harvest:
-    """Its docs and source files. No link is followed, and secrets files stay out."""
+def from_folder(name: str, version: str, place: str, only: Container[str] | None = None) -> Harvest:
+    """Its docs and source files, or those whose full paths are in `only`. Links and secrets files stay out."""
     if not os.path.exists(place):
         raise bad_argument(f"{place[:200]} is no URL, folder or file", "Give one, or `registry`.")
     folder, found = (
         (place, _files(place)) if os.path.isdir(place) else (os.path.dirname(place), [os.path.basename(place)])
     )
     pages, failures, size, limit = list[Page](), dict[str, str](), 0, ""
-    for path in found:
+    for path in (path for path in found if only is None or f"{folder}/{path}" in only):
         if len(pages) == MAX_PAGES or size > MAX_BYTES:
             limit = f"stopped at the limit of {MAX_PAGES:,} pages or {MAX_BYTES:,} bytes"
             break
@@ -39,7 +42,9 @@ def from_folder(name: str, version: str, place: str) -> Harvest:
             pages.append(Page(path, content))
             size += len(content)
     if not pages:
-        raise bad_argument(f"{place[:200]} has no docs or source files", "Give a folder with Markdown, reST or text.")
+        raise bad_argument(
+            f"{place[:200]} has no docs or source files that may be added", "Give a folder with Markdown, reST or text."
+        )
     return Harvest(name, version, "folder", place, pages, {}, failures, limit)
 
 

@@ -22,6 +22,7 @@ from codelode.daemon.libraries.records import RUNTIME, TRANSITIVE, Harvest, Orde
 from codelode.daemon.libraries.versions import covers
 
 FETCHES_AT_ONCE, AGENT_PATIENCE_S, MAX_NAME_CHARS, MAX_FAILURES_KEPT = 3, 25, 200, 100
+LISTED = "indexed files"  # The way in which an agent adds a folder: what the project ignores stays hidden from it.
 Reply = tuple[dict[str, Any], list[str]]
 
 
@@ -40,15 +41,15 @@ class Manager:
         self._threads, self._lock = ThreadPoolExecutor(FETCHES_AT_ONCE, "fetch"), threading.Lock()
         self.fetches: dict[Order, _Fetch] = {}  # Those that are running, and those that failed last time.
 
-    def start(self, order: Order, text: str = "") -> "Future[dict[str, Any]]":
+    def start(self, order: Order, text: str, only: set[str] | None) -> "Future[dict[str, Any]]":
         with self._lock:
             if order not in self.fetches or self.fetches[order].outcome.done() or text:
                 for old in [o for o, fetch in self.fetches.items() if fetch.outcome.done()][:-MAX_FAILURES_KEPT]:
                     del self.fetches[old]
-                self.fetches[order] = _Fetch(self._threads.submit(self._add, order, text))
+                self.fetches[order] = _Fetch(self._threads.submit(self._add, order, text, only))
             return self.fetches[order].outcome
 
-    def _add(self, order: Order, text: str) -> dict[str, Any]:
+    def _add(self, order: Order, text: str, only: set[str] | None) -> dict[str, Any]:
         def report(done: int, known: int) -> None:
             with self._lock:
                 if fetch := self.fetches.get(order):
@@ -57,8 +58,8 @@ class Manager:
         harvest: Harvest
         if order.way == "text":
             harvest = from_text(order.name, order.version, text)
-        elif order.way == "folder":
-            harvest = from_folder(order.name, order.version, order.url)
+        elif order.way in ("folder", LISTED):
+            harvest = from_folder(order.name, order.version, order.url, only if order.way == LISTED else None)
         else:
             harvest = run_errand(order, self.settings, report)
         edition, is_changed = self.library.keep(order.ecosystem, harvest, order._asdict())
@@ -73,9 +74,10 @@ class Manager:
 
 
 class Actions:
-    def __init__(self, manager: Manager, root: str, is_user: bool) -> None:
+    def __init__(self, manager: Manager, root: str, is_user: bool, indexed: Callable[[], list[str]]) -> None:
         """`is_user` for the command line, which may name any folder and waits for as long as it takes."""
         self.manager, self.library, self.root, self.is_user = manager, manager.library, root, is_user
+        self.indexed = indexed
         self.chooser = Chooser(root, self.library.stored.editions())
 
     def run(self, action: str, library: str | None, version: str | None, source: str | None, text: str | None) -> Reply:
@@ -153,14 +155,13 @@ class Actions:
         return self._permitted(Order("folder", name, version, ecosystem, os.path.join(self.root, source)))
 
     def _permitted(self, order: Order) -> Order:
-        if order.way != "folder":
+        if order.way not in ("folder", LISTED):
             return order
         place = os.path.realpath(order.url.replace("\0", ""))
-        inside = os.path.relpath(place, self.root).split("/")
-        if not self.is_user and (inside[0] == ".." or any(name[0] == "." for name in inside if name != ".")):
-            cause = f"{order.url[:200]} is hidden or outside the project"
+        if not (self.is_user or f"{place}/".startswith(f"{self.root}/")):
+            cause = f"{order.url[:200]} is outside the project"
             raise bad_argument(cause, "The user can add it with `codelode libraries add NAME --source FOLDER`.")
-        return order._replace(url=place)
+        return order._replace(url=place, way=order.way if self.is_user else LISTED)
 
     def _add_all(self) -> Reply:
         wanted = (d for d in self.chooser.dependencies if d.scope == RUNTIME)
@@ -187,7 +188,7 @@ class Actions:
 
     def _remove(self, ecosystem: str, name: str, version: str) -> Reply:
         editions = self._stored(ecosystem, name, version)
-        if len(editions) > 1 and version != "all":
+        if len({(edition.ecosystem, edition.version) for edition in editions}) > 1 and version != "all":
             versions = ", ".join(
                 f"{edition.ecosystem} {edition.version or 'unversioned'}".strip() for edition in editions
             )
@@ -207,7 +208,8 @@ class Actions:
         return editions
 
     def _fetched(self, orders: list[Order], text: str = "") -> Reply:
-        outcomes = [self.manager.start(order, text) for order in orders]
+        only = {f"{self.root}/{path}" for path in self.indexed()} if any(o.way == LISTED for o in orders) else None
+        outcomes = [self.manager.start(order, text, only) for order in orders]
         wait(outcomes, None if self.is_user else AGENT_PATIENCE_S)
         rows, lines = [], []
         for order, outcome in zip(orders, outcomes, strict=True):

@@ -4,9 +4,10 @@ import re
 
 
 def covers(docs: str, exact: str) -> bool:
-    """Whether docs are those of a version. The docs of 5.2 are those of 5.2.1."""
+    """Whether docs are those of a version. The docs of 5.2 are those of 5.2.1, as are those of 5.x."""
     own, wanted = _parts(docs), _parts(exact)
-    return bool(own) and (own == wanted or (len(own) > 1 and wanted[: len(own)] == own))
+    start = [part for part in own if part != "x"]
+    return bool(start) and (own == wanted or (len(own) > 1 and wanted[: len(start)] == start))
 
 
 def satisfies(version: str, asked: str) -> bool:

@@ -70,6 +70,16 @@ class Facts(NamedTuple):
     attached: dict[str, list[int]]  # By member, the scopes that add it to something else.
 
 
+NO_FACTS = Facts(
+    [Declared("", "file", 1, 0, 0, 0, UNKNOWN, True, False)[:]],
+    [Scope("file", -1, 0, {}, [], UNKNOWN, UNKNOWN, "")[:]],
+    [("unknown",)],
+    {},
+    {},
+    {},
+)
+
+
 class Packed(NamedTuple):
     data: bytes
     mentions: str

@@ -9,7 +9,7 @@ from codelode.daemon.parsing.file import outline_of
 from codelode.daemon.parsing.languages import Language
 from codelode.daemon.parsing.links.dialects import DIALECTS
 from codelode.daemon.parsing.links.extraction import Extraction
-from codelode.daemon.parsing.links.facts import CALLS, REFERENCES, UNKNOWN, Declared, Facts, Scope
+from codelode.daemon.parsing.links.facts import CALLS, NO_FACTS, REFERENCES, UNKNOWN, Declared, Facts
 from codelode.daemon.parsing.records import Definition, walk
 from codelode.daemon.parsing.syntax import matches_in
 
@@ -41,7 +41,7 @@ def _with_hidden(facts: Facts, text: str, source: bytes, definitions: list[Defin
 
 
 def _by_spelling(lines: list[str], definitions: list[Definition], is_any_a_call: bool) -> Facts:
-    declared, owners = [Declared("", "file", 1, 0, 0, 0, UNKNOWN, True, False)[:]], [0] * len(lines)
+    declared, owners = list(NO_FACTS.definitions), [0] * len(lines)
     for number, d in enumerate(definitions, 1):
         declared.append(
             Declared(d.qualified_name, d.kind, d.name_row + 1, owners[d.name_row], 0, -1, 0, True, False)[:]
@@ -55,4 +55,4 @@ def _by_spelling(lines: list[str], definitions: list[Definition], is_any_a_call:
                 unseen.remove((row, word))
             else:
                 uses[word].append((row + 1, CALLS if bracket or is_any_a_call else REFERENCES, UNKNOWN, owners[row]))
-    return Facts(declared, [Scope("file", -1, 0, {}, [], UNKNOWN, UNKNOWN, "")[:]], [("unknown",)], dict(uses), {}, {})
+    return NO_FACTS._replace(definitions=declared, uses=dict(uses))
