@@ -132,6 +132,7 @@ async function main<T extends core.Line>(priced: Priced, line: T) {
   gift.add().wrap(); // => Cart.add => Gift.wrap
   priced.price(); // => Priced.price ~> Line.price
   line.price(); // => Line.price
+  (create as any)(1); // => make
   return <Page />; // => Page
 }
 """,

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from conftest import ToolError, wait_until, write
@@ -202,3 +204,23 @@ def test_stored_docs_outlive_their_source_the_cache_and_a_failed_update(user, tm
     manifest.write_text(newer.replace('"format": 2', '"format": 1'))
     assert run("libraries", "remove", "kept")["removed"] == ["kept"]
     assert [*manifest.parent.iterdir(), *(user.home / "packages/indexes").iterdir()] == []
+
+
+@pytest.mark.skipif(not (shutil.which("uv") and shutil.which("npm")), reason="needs uv and npm")
+@pytest.mark.parametrize(
+    ("name", "query", "answers"),
+    [
+        ("flask", "run a function before the first request", {"2.2.5": True, "3.1.0": False}),
+        ("chalk", "create an instance with its own color level", {"4.1.2": True, "5.3.0": False}),
+    ],
+)
+def test_two_major_versions_of_a_real_package_answer_differently(name, query, answers, open_project, tmp_path):
+    removed = {"flask": "def before_first_request", "chalk": "chalk.Instance"}[name]
+    for version, has_it in answers.items():
+        root = write(tmp_path / version, {"package.json": "{}", ".gitignore": "node_modules\n"})
+        uv = f"uv venv -q -p {sys.executable} && uv pip install -q -p .venv --no-deps flask=={version}"
+        npm = f"DO_NOT_TRACK=1 npm install --silent --no-audit --no-fund --ignore-scripts chalk@{version}"
+        subprocess.run(uv if name == "flask" else npm, shell=True, cwd=root, check=True)
+        hits = docs(open_project(root=root), query, library=name, mode="keyword")["results"]
+        assert {hit["version"] for hit in hits} == {version}
+        assert any(removed in hit["snippet"] for hit in hits) == has_it

@@ -104,7 +104,7 @@ class Search:
         features = describe(query, evidence)
         is_semantic = self.request.mode == "semantic" and evidence.cosines
         lane = "semantic" if is_semantic else "similar" if origin else lane_of(query, evidence)
-        lane = "docs" if self.request.in_docs and lane in ("hybrid", "keyword") else lane
+        lane = f"docs {lane}" if self.request.in_docs and lane in ("hybrid", "keyword") else lane
         scores = score(lane, query, list(evidence.chunks), features)
         kin: Array = np.zeros(len(features), np.float32)
         if self.request.kinship and lane == "hybrid":

@@ -40,9 +40,17 @@ _FITTED = json.loads((resources.files("codelode.daemon.search") / "weights.json"
 WEIGHTS = {lane: Weights(*(weights_from(parts[part]) for part in Weights._fields)) for lane, parts in _FITTED.items()}
 # These compare chunks directly, whichever files they are in.
 _DIRECT = {
-    "docs": weights_from({"cosine": 2, "bm25": 3, "coverage": 1}),
     "semantic": weights_from({"cosine": 5}),
     "similar": weights_from({"cosine": 2, "bm25": 3, "coverage": 3}),
+    # benchmarks/docs_weights.py fits these, but for `defines`: its manuals have no source.
+    "docs hybrid": weights_from(
+        {"bm25": 2.4, "coverage": 2, "phrase": 1, "query_in_name": 0.8, "file_bm25": 1, "chunk_size": 1.1}
+        | {"cosine": 3.3, "defines": 2}
+    ),
+    "docs keyword": weights_from(
+        {"bm25": 4.6, "coverage": 2.1, "phrase": 2.2, "query_in_name": 2.6, "file_bm25": 0.5, "chunk_size": 1}
+        | {"name_in_query": 1, "defines": 2}
+    ),
 }
 
 

@@ -27,6 +27,8 @@
 (property_signature name: (_) @bind type: (_) @type)
 (index_signature name: (_) @skip)
 
+(call_expression function: (parenthesized_expression (as_expression . (_) @of))) @call
+(new_expression constructor: (parenthesized_expression (as_expression . (_) @of))) @new
 (nested_type_identifier module: (_) @of name: (_) @field) @member
 (nested_identifier object: (_) @of property: (_) @field) @member
 (generic_type name: (_) @of type_arguments: (type_arguments (_) @argument)) @generic
