@@ -16,13 +16,20 @@ from contextlib import closing, suppress
 import apsw
 import psutil
 
-from benchmarks.measuring import daemon_of, percentiles, reach, row, scratch_user
+from benchmarks.measuring import daemon_of, megabytes, percentiles, reach, row, scratch_user
 from tests.conftest import ToolError, commit
 
 CLIENTS, PROJECTS, FILES = 8, 3, 60
 EDIT_PAUSE_S, HANG_S, VERSIONS_KEPT = 0.04, 60, 200
 WORDS = "order cart price ship tax stock refund invoice coupon basket parcel ledger".split()  # noqa: SIM905
 VICTIMS = ("daemon", "worker", "host", "shim")
+STORES = {
+    "indexes MB": "indexes/*/*.sqlite",
+    "their WALs MB": "indexes/*/*-wal",
+    "vector cache MB": "*.sqlite",
+    "its WAL MB": "*-wal",
+    "log MB": "*.log*",
+}
 
 
 class Tree:
@@ -141,7 +148,7 @@ class Soak:
         kind = rng.choice(VICTIMS)
         with suppress(psutil.Error, ValueError, IndexError):
             if kind == "shim":
-                self.killed_shims.add(agent := rng.choice(self.agents))
+                self.killed_shims.add(agent := rng.choice([a for a in self.agents if a not in self.killed_shims]))
                 agent.process.kill()
             else:
                 daemon = daemon_of(self.user)
@@ -150,13 +157,15 @@ class Soak:
                 children = [child for child in daemon.children() if f".{kind}" in " ".join(child.cmdline())]
                 (daemon if kind == "daemon" else rng.choice(children)).kill()
             self.killed[kind] += 1
+            if not self.killed.total() % 20:
+                print(f"{self.killed.total()} kills, {len(self.times):,} searches, {+self.failures}", file=sys.stderr)
 
     def sample(self):
         with suppress(psutil.Error, ValueError, FileNotFoundError):
             daemon = daemon_of(self.user)
-            sizes = [sum(f.stat().st_size for f in self.user.home.glob(x)) for x in ("indexes/*/*e", "**/*-wal")]
-            memory = daemon.memory_info().rss
-            self.samples.append([memory / 2**20, daemon.num_fds(), *(size / 2**20 for size in sizes)])
+            sizes = [sum(f.stat().st_size for f in self.user.home.glob(x)) for x in STORES.values()]
+            memory = [daemon.memory_info().rss / 2**20, megabytes(self.user)]
+            self.samples.append([*memory, daemon.num_fds(), daemon.num_threads(), *(size / 2**20 for size in sizes)])
 
     def check_the_end(self):
         for tree in self.trees:
@@ -175,7 +184,7 @@ class Soak:
         print(f"kills: {dict(self.killed)}; {dict(self.counts)}")
         print("p50 {:.0f} ms, p95 {:.0f} ms, longest {:.0f} ms".format(*percentiles(self.times), max(self.times)))
         print(f"failures: {dict(self.failures)}")
-        row("after the last kill, by quarter", "daemon MB", "descriptors", "indexes MB", "logs MB")
+        row("after the last kill, by quarter", "daemon MB", "with its processes", "descriptors", "threads", *STORES)
         size = len(self.samples) // 4
         for quarter in range(4 * bool(size)):
             columns = zip(*self.samples[quarter * size : (quarter + 1) * size], strict=True)
