@@ -56,7 +56,7 @@ from shop import Basket, rounded as tidy
 
 def run(unknown, cart: Basket, rounded):
     cart.total()  # => Cart.total ~> Gift.total
-    cart.last.total()  # => Line.total
+    cart.last.total()  # => Line.total => Cart.last
     unknown.total()  # ~> Cart.total ~> Line.total ~> Gift.total
     thing = Basket([])  # => Cart.__init__
     thing = thing.first

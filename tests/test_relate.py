@@ -101,6 +101,7 @@ def test_definitions_outlines_callees_and_references(agent):
     assert symbols(agent, "outline", "shop/gateway.py") == ["Gateway", "Gateway.charge", "lonely"]
     assert symbols(agent, "callees", "checkout") == ["Cart.total", "Gateway.charge?"]
     assert ask(agent, "callees", "rounded")["notices"] == ["not defined here: round"]
+    assert ask(agent, "callers", "rounded")["notices"] == ["`references` has 1 more use, as a value or a type"]
     found = [(r["path"], r["line"], r["kind"]) for r in ask(agent, "references", "rounded")["results"]]
     assert found == [("shop/cart.py", 1, "imports"), ("shop/cart.py", 6, "calls"), ("shop/prices.py", 6, "references")]
     assert [r["path"] for r in ask(agent, "references", "shop/cart.py")["results"]] == ["tests/test_cart.py"]

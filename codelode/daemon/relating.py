@@ -15,7 +15,6 @@ from codelode.daemon.graph.verbs import Verbs
 from codelode.daemon.indexing.jobs import Job, Names, Trace
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.links.dialects import DIALECTS
-from codelode.daemon.parsing.links.facts import CALLS
 from codelode.daemon.projects import Project
 from codelode.daemon.search.hits import Disk
 from codelode.daemon.search.locating import LOCATION
@@ -83,9 +82,9 @@ class _Asking:
         targets = _definitions(places)
         match verb:
             case "callers":
-                return verbs.users(targets, [CALLS], "call")
+                return verbs.callers(targets)
             case "references":
-                return verbs.users(targets, None, "reference")
+                return verbs.references(targets)
             case "callees":
                 return verbs.callees(targets)
             case "inheritance-chain":

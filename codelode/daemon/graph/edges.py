@@ -50,8 +50,6 @@ class Graph:
     def incoming(self, targets: Collection[Def], kinds: Collection[str] | None = None) -> list[Edge]:
         """Resolved edges first."""
         wanted = {*targets, *(made for target in targets for made in self._constructed_by(target))}
-        if any((declared := self.shelf.declared(target)) and declared.is_getter for target in targets):
-            kinds = kinds and {*kinds, REFERENCES}
         family = self.shelf.dialect(next(iter(targets)).file).family
         names = list(dict.fromkeys(name for target in wanted for name in self._spellings(target)))
         own, edges, seen = set(names), list[Edge](), set[tuple[int, str]]()

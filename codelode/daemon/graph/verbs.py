@@ -1,7 +1,7 @@
 """The verbs of `relate` that walk the symbol graph."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from codelode.contract.display import counted
 from codelode.daemon.graph.edges import Edge, Graph
@@ -21,15 +21,18 @@ class Verbs:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.shelf = graph, graph.shelf
 
-    def users(self, targets: list[Def], kinds: Collection[str] | None, noun: str) -> Related:
-        edges = self.graph.incoming(targets, kinds)
-        results = [
-            self._at(edge.user, edge.is_resolved, _note(edge, kinds), edge.line, kind=edge.kind) for edge in edges
-        ]
-        notices = [f"{counted(self.graph.elsewhere, 'use')} of the name resolved elsewhere"] * bool(
-            self.graph.elsewhere
-        )
-        return self._related(targets[0], noun, results, notices)
+    def callers(self, targets: list[Def]) -> Related:
+        edges = self.graph.incoming(targets, [CALLS, REFERENCES])
+        is_property = any((declared := self.shelf.declared(target)) and declared.is_getter for target in targets)
+        calls = [edge for edge in edges if is_property or edge.kind == CALLS]
+        related = self._uses(targets[0], "call", calls, {REFERENCES: "as a property"})
+        # Whoever is handed a function may call it.
+        if others := sum(edge.is_resolved for edge in edges) - sum(edge.is_resolved for edge in calls):
+            related.notices.insert(0, f"`references` has {counted(others, 'more use')}, as a value or a type")
+        return related
+
+    def references(self, targets: list[Def]) -> Related:
+        return self._uses(targets[0], "reference", self.graph.incoming(targets), {INHERITS: "inherits"})
 
     def callees(self, targets: list[Def]) -> Related:
         lines: dict[tuple[Def, bool], list[int]] = defaultdict(list)
@@ -122,6 +125,14 @@ class Verbs:
     def about(self, found: Def) -> str:
         return f"{found.name} {self._path(found)}:{found.line}" if found.name else self._path(found)
 
+    def _uses(self, target: Def, noun: str, edges: list[Edge], notes: dict[str, str]) -> Related:
+        results = [
+            self._at(e.user, e.is_resolved, f"via {e.via}" if e.via else notes.get(e.kind, ""), e.line, kind=e.kind)
+            for e in edges
+        ]
+        elsewhere = f"{counted(self.graph.elsewhere, 'use')} of the name resolved elsewhere"
+        return self._related(target, noun, results, [elsewhere] * bool(self.graph.elsewhere))
+
     def _way(self, sources: list[Def], goals: list[Def], guesses: bool) -> list[Relation]:
         def step(found: Def) -> list[Link]:
             members = [link for link in self._containment(found) if link[1] == "contains"]
@@ -203,9 +214,3 @@ class Verbs:
 
     def _path(self, found: Def) -> str:
         return self.shelf.file(found.file).path
-
-
-def _note(edge: Edge, kinds: Collection[str] | None) -> str:
-    if edge.via:
-        return f"via {edge.via}"
-    return {INHERITS: "inherits", REFERENCES: "as a property" if kinds else ""}.get(edge.kind, "")
