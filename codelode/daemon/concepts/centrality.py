@@ -6,12 +6,16 @@ from collections.abc import Mapping
 import rustworkx
 
 from codelode.daemon.graph.whole import Node, WholeGraph
+from codelode.daemon.parsing.records import ROUTINES
+from codelode.daemon.search.features import TYPE_KINDS
 from codelode.daemon.store.reader import FileRow, SymbolRow
 from codelode.daemon.store.survey import RankedSymbol
 
 # How often a walk starts in a test, an example or vendored code, as against source. There are often more of those, and
 # their helpers would otherwise lead the list.
 OTHER_ROLES_WEIGHT = 0.05
+OTHER_KINDS_WEIGHT = 0.01  # Or a header with a thousand fields and macros would lead it, used or not.
+MAIN_KINDS = ROUTINES | TYPE_KINDS | {"file"}
 TOLERANCE, MAX_ITERATIONS = 1e-9, 200
 DIGITS = 5  # Further ones depend on the order in which the files were indexed.
 
@@ -23,9 +27,11 @@ def rank_symbols(
     numbers = {(node.file_id, node.line, node.name): number for number, node in enumerate(graph.nodes)}
     size, starts = len(graph.nodes), dict[int, float]()
     for file, own in symbols.items():
-        for key in [(file.id, 1, ""), *((file.id, symbol.line, symbol.name) for symbol in own)]:
-            size += numbers.setdefault(key, size) == size
-            starts[numbers[key]] = 1.0 if file.role == "source" else OTHER_ROLES_WEIGHT
+        weight = 1.0 if file.role == "source" else OTHER_ROLES_WEIGHT
+        for line, name, kind in [(1, "", "file"), *((symbol.line, symbol.name, symbol.kind) for symbol in own)]:
+            if (number := numbers.setdefault((file.id, line, name), size)) == size:
+                size += 1
+            starts[number] = weight if kind in MAIN_KINDS else weight * OTHER_KINDS_WEIGHT
     if not starts:
         return [], {}
     network: rustworkx.PyDiGraph[None, float] = rustworkx.PyDiGraph()

@@ -10,6 +10,7 @@ from codelode.daemon.concepts.folders import owner_of, split
 from codelode.daemon.concepts.layout import Layout
 from codelode.daemon.concepts.verbs import concept_row
 from codelode.daemon.graph.results import Question, Related, Relation, render
+from codelode.daemon.graph.values import HOLDER_KINDS
 from codelode.daemon.parsing.roles import ROLES
 from codelode.daemon.search.replies import CHARS_PER_TOKEN
 from codelode.daemon.store.reader import FileRow
@@ -55,7 +56,7 @@ def _spread(layout: Layout, folder: str, count: int) -> list[RankedSymbol]:
     seen, scored = Counter[str](), []
     for symbol in layout.survey.symbols_under(folder, 4 * count):
         seen[symbol.path] += 1
-        is_detail = symbol.kind in ("variable", "constant") or symbol.name.startswith("_") or "." in symbol.name
+        is_detail = symbol.kind in HOLDER_KINDS or symbol.name.startswith("_") or "." in symbol.name
         scored.append((symbol.rank / seen[symbol.path] * (DETAIL_WEIGHT if is_detail else 1), symbol))
     return list(layout.confirmed(symbol for _, symbol in sorted(scored, key=lambda pair: -pair[0])[:count]))
 
