@@ -1,6 +1,7 @@
 """Modes, filters, replies and the `read` tool."""
 
 import json
+import re
 
 import pytest
 from conftest import QUESTION, SHOP, ToolError, write
@@ -233,6 +234,19 @@ def test_replies_keep_to_max_tokens(shop, style):
         assert len(reply) <= 360
         assert "cut to max_tokens" in reply
         assert "shop/" in reply or "web/" in reply
+
+
+def test_huge_classes_do_not_make_a_huge_reply(open_project):
+    body = "".join(f"    def ship_{n}(self, parcel):\n        return weigh(parcel, {n})\n" for n in range(1000))
+    agent = open_project({f"{name}.py": f"class {name}:\n{body}" for name in ("Post", "Courier", "Freight")})
+    question = {"query": "how are parcels weighed and shipped", "mode": "keyword"}
+    agent.search(**question)
+    assert len(agent.text("search", **question)) < 3000
+    small = agent.text("search", max_tokens=60, **question)
+    assert len(small) <= 180
+    assert "cut to max_tokens" in small
+    assert re.search(r"\.py:\d+", small)
+    agent.text("reindex", ignore=["*.py"])  # Spares other tests the embedding.
 
 
 def test_reranking_changes_the_final_scores(shop):

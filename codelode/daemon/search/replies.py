@@ -10,6 +10,7 @@ from codelode.daemon.search.hits import Answer, Hit
 
 CHARS_PER_TOKEN = 3  # Code is denser than prose; this errs towards a shorter reply.
 LINES_FOR_FIRST, LINES_FOR_OTHERS = 4, 3
+MERGED_NAMES = 4  # Shown in text, beside the hit's own.
 MAX_EXCERPT_CHARS, MAX_LINE_CHARS = 120, 2000
 _COMMENTED, _IN_WORD = re.compile(r"\s*([*#@]|//|/\*|--)"), re.compile(r"\w")
 _NO_CODE = re.compile(r"\W*$")
@@ -31,13 +32,13 @@ def render(answer: Answer, style: str, max_tokens: int | None, whole: bool) -> s
 
     def first_lines(count: int) -> str:
         hit = answer.hits[0]
-        cut = replace(hit, end_line=hit.start_line + count - 1, text="\n".join(hit.text.split("\n")[:count]))
+        cut = replace(hit, end_line=hit.start_line + count - 1, text="\n".join(hit.text.split("\n")[:count]), also=[])
         note = f"cut to max_tokens; the rest is {hit.file.path}:{cut.end_line + 1}-{hit.end_line}"
         return reply(replace(answer, hits=[cut], notices=[*answer.notices, note]))
 
     def first_characters(count: int) -> str:
         hit = answer.hits[0]
-        cut = replace(hit, text=hit.text.partition("\n")[0][:count] + "…")
+        cut = replace(hit, text=hit.text.partition("\n")[0][:count] + "…", also=[])
         return reply(replace(answer, hits=[cut], notices=[*answer.notices, "cut to max_tokens"]))
 
     return (
@@ -88,8 +89,9 @@ def _text(answer: Answer, only_locations: bool, whole: bool) -> str:
         )
         why = f"({hit.why})" if hit.why not in ("", "regex") and not only_locations else ""
         library = "@".join(filter(None, map(hit.origin.get, ("library", "version"))))
-        names = ", ".join(filter(None, (hit.name, *hit.also)))
-        lines.append(" ".join(filter(None, (library, place, names, why, hit.origin.get("url")))))
+        more = f"and {len(hit.also) - MERGED_NAMES} more" if len(hit.also) > MERGED_NAMES else ""
+        names = ", ".join(filter(None, (hit.name, *hit.also[:MERGED_NAMES])))
+        lines.append(" ".join(filter(None, (library, place, names, more, why, hit.origin.get("url")))))
         if not only_locations:
             numbered = dict(enumerate(hit.text.split("\n"), hit.start_line))
             if not whole:
