@@ -83,6 +83,23 @@ def test_a_parser_killed_from_outside_costs_no_file_its_symbols(tmp_path):
     assert (update.entry.chunks[-1][0][3], update.warning) == ("Cart.apply_coupon", "")
 
 
+@pytest.mark.parametrize(("stall", "has_symbols"), [("time.sleep(2)", True), ("while True: pass", False)])
+def test_a_builds_parser_is_charged_for_cpu_time_and_not_for_waiting(tmp_path, monkeypatch, stall, has_symbols):
+    hasten = "import os, signal\nos.sched_setscheduler = lambda *_: 0\n"  # The test itself must not starve.
+    hasten += "alarm, timer = signal.alarm, signal.setitimer\n"  # 20 s become 1 s.
+    hasten += "signal.alarm = lambda s: alarm(1 if s == 20 else s)\n"
+    hasten += "signal.setitimer = lambda which, s: timer(which, s / 20)\n"
+    grammar = f"import time\n{stall}\nfrom tree_sitter_python import language\n"
+    write(tmp_path, {"sitecustomize.py": hasten, "tree_sitter_slow.py": grammar, "a.slow": "def f():\n  pass\n"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    parsers = Parsers(1)
+    (update,) = parsers.for_builds.submit(
+        Source(str(tmp_path), 100, {".slow": "slow"}), [Examine("a.slow", "")]
+    ).result()
+    parsers.close()
+    assert ("no symbols" not in update.warning) == has_symbols
+
+
 def test_a_parser_that_hangs_holds_up_no_other_save(user, tmp_path):
     """The grammar hangs until the other save has been seen, and then its time is up."""
     hang = "import signal, sys\nopen(sys.path[0] + '/gate').read()\nsignal.raise_signal(signal.SIGALRM)\n"

@@ -11,6 +11,7 @@ from codelode.contract.resources import run_in_background
 from codelode.daemon.indexing.jobs import Job
 
 FILE_TIMEOUT_S, MAX_MEMORY_BYTES = 20, 2 << 30
+STARVED_TIMEOUT_S = 300  # By the clock, for a build's parser: on a busy machine it gets next to no CPU time.
 
 
 def serve(priority: str) -> None:
@@ -30,8 +31,11 @@ def serve(priority: str) -> None:
         results = []
         job: Job[object]
         for job in jobs:
-            signal.alarm(FILE_TIMEOUT_S)  # Unhandled, it ends the process even inside a native parser.
+            # Unhandled, either signal ends the process even inside a native parser.
+            signal.setitimer(signal.ITIMER_PROF, FILE_TIMEOUT_S)
+            signal.alarm(STARVED_TIMEOUT_S if priority == "background" else FILE_TIMEOUT_S)
             results.append(pickle.dumps(job.run(source, use_syntax)))
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.alarm(0)
         pickle.dump(results, sys.stdout.buffer)
         sys.stdout.buffer.flush()
