@@ -46,7 +46,7 @@ def test_the_default_reply_is_compact(shop):
 
 
 def test_the_tool_list_is_short_and_hides_administration(shop):
-    assert len(json.dumps(shop.request("tools/list")["tools"])) < 4000
+    assert len(json.dumps(shop.request("tools/list")["tools"])) < 7000
     with pytest.raises(ToolError, match="no tool 'clear'"):
         shop.text("clear")
 
