@@ -26,7 +26,16 @@ PACKAGE_HOSTS = {
 }
 HOST = re.compile(r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d{1,5}))?", re.ASCII)
 BASE_URL = re.compile(rf"https?://(?:[^\s/?#]*@)?{HOST.pattern}(?:/[^\s?#@]*)?", re.ASCII)
-MAY_HOLD_SECRETS = ("registry_url", "registry_token", "mirrors", "allow_hosts")
+MAY_HOLD_SECRETS = (
+    "registry_url",
+    "registry_token",
+    "mirrors",
+    "allow_hosts",
+    "provider_urls",
+    "provider_keys",
+    "milvus_uri",
+    "milvus_token",
+)
 HIDDEN = "***"
 
 
@@ -41,6 +50,15 @@ class Settings:
     mode: str = "auto"
     extensions: dict[str, str] = field(default_factory=dict)
     ignore: list[str] = field(default_factory=list)
+    profile: str = "default"
+    model: str = ""  # A Hub name, a folder or PROVIDER:NAME. It overrides the profile's, as the next two do.
+    docs_model: str = ""
+    reranker: str = ""
+    dimensions: int = 0  # The model's own if 0.
+    provider_urls: dict[str, str] = field(default_factory=dict, repr=False)
+    provider_keys: dict[str, str] = field(default_factory=dict, repr=False)
+    milvus_uri: str = field(default="", repr=False)
+    milvus_token: str = field(default="", repr=False)
     registry_url: str = field(default="https://contextqmd.com", repr=False)
     registry_token: str = field(default="", repr=False)
     mirrors: dict[str, str] = field(default_factory=dict, repr=False)
@@ -62,6 +80,10 @@ class Settings:
         return asdict(self) | {
             "registry_url": without_login(self.registry_url),
             "registry_token": self.registry_token and HIDDEN,
+            "provider_urls": {name: without_login(url) for name, url in self.provider_urls.items()},
+            "provider_keys": dict.fromkeys(self.provider_keys, HIDDEN),
+            "milvus_uri": without_login(self.milvus_uri),
+            "milvus_token": self.milvus_token and HIDDEN,
             "mirrors": {name: without_login(url) for name, url in self.mirrors.items()},
         }
 
