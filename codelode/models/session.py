@@ -1,6 +1,6 @@
 """A model's ONNX Runtime session and tokenizer. Any number of threads may share one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from tokenizers import Encoding, Tokenizer, Truncation
 
 from codelode.models.catalog import Model, Precision
 
-CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+CPU, CUDA, WEBGPU = "CPUExecutionProvider", "CUDAExecutionProvider", "WebGpuExecutionProvider"
+DEVICES = {CPU: "cpu", CUDA: "cuda", WEBGPU: "webgpu"}
+BATCH_TOKENS = 16_384  # Padding included.
 MAX_CHARS_PER_TOKEN = 12  # Spares the tokenizer the far end of a huge line.
 
 
@@ -19,7 +21,8 @@ class Session:
     answer: Callable[..., Any]  # What the daemon calls.
 
     def __init__(self, model: Model, precision: Precision = "int8", provider: str = CPU) -> None:
-        self.model = model
+        self.model, self.precision = model, precision
+        self.batch_tokens = 0 if precision == "int8" else BATCH_TOKENS
         options = onnxruntime.SessionOptions()
         # Callers bring the threads: separate runs scale better than one split run, and keep their own priority.
         options.intra_op_num_threads = 1
@@ -31,7 +34,8 @@ class Session:
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(str(model.graph_file(precision)), options, providers=[provider])
         self.provider: str = self._session.get_providers()[0]
-        self.device = "cuda" if self.provider == CUDA else "cpu"
+        self.device = DEVICES[self.provider]
+        self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_file(model.tokenizer_file).compile()
 
     def tokenize(self, *texts: str) -> Encoding:
@@ -41,7 +45,27 @@ class Session:
         return self._tokenizer.encode(cut if cut[1:] else cut[0], padding=None, truncation=Truncation(limit))
 
     def run(self, inputs: dict[str, Any]) -> NDArray[np.float32]:
-        return np.asarray(self._session.run(None, inputs)[0][:, 0])
+        """The graph's first output."""
+        return np.asarray(self._session.run([self._session.get_outputs()[0].name], inputs)[0], np.float32)
+
+    def batched(self, lengths: Sequence[int], run: Callable[[list[int]], NDArray[np.float32]]) -> NDArray[np.float32]:
+        """One row for each text, in the order of `lengths`, which are counts of tokens.
+
+        `run` gets the numbers of a batch's texts, longest first, and returns a row for each. An int8 text runs alone:
+        it needs no padding, and its scales depend on no other text.
+        """
+        order = sorted(range(len(lengths)), key=lambda number: -lengths[number])
+        parts, done = [], 0
+        while done < len(order):
+            longest = max(1, lengths[order[done]])
+            batch = order[done : done + max(1, self.batch_tokens // longest)]
+            parts.append(run(batch))
+            done += len(batch)
+        return np.concatenate(parts)[np.argsort(order)] if parts else np.empty((0, 0), np.float32)
+
+    def probe(self) -> NDArray[np.float32]:
+        """A small, fixed inference by which devices are compared: a unit vector or one score for each of some texts."""
+        raise NotImplementedError
 
 
 def _saturates(model: Model, options: onnxruntime.SessionOptions) -> bool:
