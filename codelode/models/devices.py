@@ -1,78 +1,73 @@
 """Chooses the device. A GPU is taken only after a real inference on it agrees with the CPU."""
 
-import ctypes
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
-import onnxruntime
+import numpy as np
+from numpy.typing import NDArray
 
 from codelode.contract.errors import Code, CodelodeError
-from codelode.models.catalog import Model, Precision
-from codelode.models.embedder import Embedder
-from codelode.models.session import CPU, CUDA, Session
+from codelode.models.catalog import Precision
+from codelode.models.drivers import CPU, NoGpuError, gpu_providers, load_driver
+from codelode.models.session import DEVICES, Session
 
-MIN_AGREEMENT = 0.995
-PROBES = ("where is the cache emptied", "def evict(cache):\n    cache.entries.clear()\n" * 12)
-
-
+MIN_COSINE = 0.999
+MAX_SCORE_ERROR = 0.1  # In logits.
+MAX_QUOTED_CHARS = 160
 S = TypeVar("S", bound=Session)
+log = logging.getLogger(__name__)
 
 
 def open_session(make: Callable[[Precision, str], S], device: str, provide: Callable[[Precision], None]) -> S:
     """`make` builds a session for a precision and a provider, and `provide` puts a graph file in place."""
+    # The same graph on both sides: against int8, a sound GPU would be blamed for what a model loses in 8 bits.
+    expected = cache(lambda: make("float32", CPU).probe())
+    obstacles = []
+    for provider in [] if device == "cpu" else gpu_providers():
+        try:
+            load_driver(provider)
+            provide("float32")
+            return _verified(expected(), make("float32", provider))
+        except CodelodeError as error:  # The graph cannot be had, for this GPU or the next.
+            if device == "gpu":
+                raise
+            obstacles.append(error.message)
+            break
+        except NoGpuError as error:
+            obstacles.append(str(error))
+        except Exception as error:  # ONNX Runtime's exceptions share no base class.
+            log.exception("%s failed", provider)
+            quoted = " ".join(str(error).split())[-MAX_QUOTED_CHARS:]
+            obstacles.append(f"{DEVICES[provider]} failed ({quoted}): update the GPU's driver, or free its memory")
+    why_no_gpu = "; ".join(obstacles) or None
+    if device == "gpu":
+        cause = f"the setting device = gpu cannot be met: {why_no_gpu}"
+        raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, "Or set device to auto or cpu.")
     provide("int8")
     on_cpu = make("int8", CPU)
-    if device == "cpu":
-        return on_cpu
-    try:
-        _load_cuda()
-        provide("float32")
-        on_gpu = make("float32", CUDA)
-        if on_gpu.provider != CUDA or not abs(on_gpu.probe() - on_cpu.probe()).max() < 0.5:
-            raise RuntimeError("CUDA 13 or cuDNN 9 did not load; install codelode with its `cuda` extra")
-        return on_gpu
-    except Exception as error:  # ONNX Runtime's exceptions share no base class.
-        if device == "gpu":
-            cause = f"the setting device = gpu cannot be met: {error}"
-            raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, "Set device to auto or cpu.") from error
-        on_cpu.why_no_gpu = str(error)
-        return on_cpu
+    on_cpu.why_no_gpu = why_no_gpu
+    return on_cpu
 
 
-def open_embedder(model: Model, device: str, provide: Callable[[Precision], None]) -> Embedder:
-    """`provide` puts a graph file in place."""
-    provide("int8")
-    on_cpu = Embedder(model, "int8", CPU)
-    if device == "cpu":
-        return on_cpu
-    try:
-        _load_cuda()
-        provide("float32")
-        return verified(Embedder(model, "float32", CUDA), on_cpu)
-    except Exception as error:  # ONNX Runtime's exceptions share no base class.
-        if device == "gpu":
-            cause = f"the setting device = gpu cannot be met: {error}"
-            raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, "Set device to auto or cpu.") from error
-        on_cpu.why_no_gpu = str(error)
-        return on_cpu
+def _verified(expected: NDArray[np.float32], session: S) -> S:
+    assert session.gpu
+    if session.gpu.is_half:
+        with suppress(Exception):  # What is not float16's fault shows again below.
+            if not disagreement(session.probe(), expected):
+                return session
+        session.gpu.use_float32()
+    if gap := disagreement(session.probe(), expected):
+        raise NoGpuError(f"{session.device} disagrees with the CPU ({gap}): update the GPU's driver")
+    return session
 
 
-def verified(on_gpu: Embedder, on_cpu: Embedder) -> Embedder:
-    if on_gpu.provider != CUDA:  # A session whose libraries are missing falls back to the CPU without an error.
-        raise RuntimeError("CUDA 13 or cuDNN 9 did not load; install codelode with its `cuda` extra")
-    agreement = float((on_gpu.embed(PROBES) * on_cpu.embed(PROBES)).sum(axis=1).min())
-    if not agreement >= MIN_AGREEMENT:
-        raise RuntimeError(f"the GPU's vectors differ from the CPU's (cosine {agreement:.3f})")
-    return on_gpu
-
-
-def _load_cuda() -> None:
-    if CUDA not in onnxruntime.get_available_providers():
-        raise RuntimeError("ONNX Runtime has no CUDA provider on this platform")
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        raise RuntimeError("no NVIDIA driver was found") from None
-    if status := driver.cuInit(0):
-        raise RuntimeError(f"the NVIDIA driver has no usable GPU (CUDA error {status})")
-    onnxruntime.preload_dlls()
+def disagreement(found: NDArray[np.float32], expected: NDArray[np.float32]) -> str | None:
+    """Between two probes, of unit vectors or of scores. None if they agree, which NaN never does."""
+    if expected.ndim == 2:
+        cosine = (found * expected).sum(axis=1).min()
+        return None if cosine >= MIN_COSINE else f"cosine {cosine:.4f}"
+    error = np.abs(found - expected).max()
+    return None if error <= MAX_SCORE_ERROR else f"a score is off by {error:.2f}"
