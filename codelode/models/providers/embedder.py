@@ -85,7 +85,8 @@ class RemoteEmbedder(Remote):
             try:
                 return self._vectors(self._client.patiently(self._call(batch, False), is_harmless=False), len(batch))
             except ProviderError as error:
-                if error.kind is Kind.BUSY and error.status == 429:  # It may hold more than a minute's allowance.
+                if error.kind is Kind.BUSY and error.status == 429 and (error.wait_s or 0) < clients.PATIENCE_S:
+                    # Waiting did not help, so the batch may hold more than a minute's allowance.
                     size = min(self._max_bytes, sum(len(text.encode()) for text in batch))
                     self._max_bytes = max(size // 2, TEXT_BYTES)
                 if error.kind in (Kind.BUSY, Kind.HOPELESS):
