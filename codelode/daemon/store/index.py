@@ -1,22 +1,21 @@
-"""A project's index: its file, and the part of it that is mirrored in memory."""
+"""A project's index: its file, and the back end that searches its vectors."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import ClauseElement, bindparam, select, text, update
+from sqlalchemy import ClauseElement, bindparam, text, update
 
 from codelode.daemon.parsing.update import FileUpdate
 from codelode.daemon.store import schema as t
+from codelode.daemon.store.backend import Backend, LocalBackend
 from codelode.daemon.store.batch import DISTRUSTED, Batch, Embedded, Linked, fact
 from codelode.daemon.store.connection import Connection
 from codelode.daemon.store.database import Database
 from codelode.daemon.store.reader import Reader
-from codelode.daemon.store.shortlist import Shortlists
 
 _RESTAMP_ALL = update(t.files).where(t.files.c.stamp != DISTRUSTED).values(stamp=bindparam("new"))
-_SIGNS_AFTER = select(t.signs).where(t.signs.c.id > bindparam("last")).order_by(t.signs.c.id).limit(20_000)
 _MERGES = [
     (text(f"INSERT INTO {table.name}({table.name}, rank) VALUES ('merge', :pages)"))
     for table in (t.chunk_terms, t.file_terms, t.symbol_names, t.name_trigrams)
@@ -30,12 +29,12 @@ class ProjectIndex:
         for file in folder.glob("index-*"):  # Those of other formats.
             if not file.name.startswith(self.database.path.name):
                 file.unlink()
-        self._shortlists: Shortlists | None = None  # Filled and changed on the writer thread only.
+        self.backend: Backend = LocalBackend(self.database)
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         with self.database.reading() as connection:
-            yield Reader(connection, lambda: self._shortlists or self.database.write(self._load_shortlists))
+            yield Reader(connection, self.backend)
 
     def apply(self, updates: Sequence[FileUpdate]) -> None:
         self._change(lambda batch: batch.update_files(updates))
@@ -77,7 +76,7 @@ class ProjectIndex:
 
     def rest(self) -> None:
         """Give back the memory that only makes searches faster."""
-        self._shortlists = None
+        self.backend.rest()
         self.database.rest()
 
     def _adopt(self, name: str, value: str, on_change: Callable[[Batch], object]) -> None:
@@ -94,25 +93,7 @@ class ProjectIndex:
             batch.write()
             return batch
 
-        self.database.write(job, then=self._mirror)
-
-    def _mirror(self, batch: Batch) -> None:
-        if batch.new_centre and self._shortlists:  # The batch then holds every sign.
-            recentred = Shortlists(batch.new_centre)
-            recentred.add(batch.rows[t.signs])
-            self._shortlists = recentred
-        elif shortlists := self._shortlists:
-            shortlists.remove(batch.deleted[t.signs])
-            shortlists.add(batch.rows[t.signs])
-
-    def _load_shortlists(self, connection: Connection) -> Shortlists:
-        if not (shortlists := self._shortlists):
-            shortlists, last = Shortlists(fact(connection, "centre")), -(1 << 63)
-            while page := connection.run(_SIGNS_AFTER, last=last):
-                shortlists.add(page)
-                last = page[-1][0]
-            self._shortlists = shortlists
-        return shortlists
+        self.database.write(job, then=lambda batch: self.backend.follow(batch))
 
 
 def _merge(statement: ClauseElement, pages: int, connection: Connection) -> bool:

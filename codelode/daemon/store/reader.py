@@ -1,7 +1,7 @@
 """Every question asked of a project's index. `within` limits one to some file ids before any top-k cut."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, TableClause, bindparam, func, literal_column, or_, select
 
 from codelode.daemon.parsing.links.facts import mention
+from codelode.daemon.parsing.passages import passage
 from codelode.daemon.parsing.terms import name_token, terms
 from codelode.daemon.store import schema as t
+from codelode.daemon.store.backend import Backend
+from codelode.daemon.store.batch import fact
 from codelode.daemon.store.connection import Connection, as_list, listed
-from codelode.daemon.store.shortlist import Shortlists
 
 Within = Collection[int] | None
 FileScores = tuple[float, float]  # BM25 of the whole file, and of its path.
@@ -44,6 +46,9 @@ class ChunkRow(NamedTuple):
     key: bytes
     text: str
     terms: str  # Of its name and, after a `|`, of its text, with a space on each side of each.
+
+    def embedder_input(self, path: str) -> str:
+        return self.text if self.kind == "card" else passage(path, self.name, self.text)
 
 
 class SymbolRow(NamedTuple):
@@ -112,6 +117,9 @@ _TEXTS_AFTER = (
     .order_by(t.chunks.c.id)
     .limit(5000)
 )
+_EMBEDDED_AFTER = (
+    select(t.signs.c.id).where(t.signs.c.id > bindparam("last")).order_by(t.signs.c.id).limit(bindparam("limit"))
+)
 _SYMBOLS_OF = _of_file(t.symbols)
 _NAMED = select(t.symbols).where(
     t.symbols.c.id.in_(
@@ -138,8 +146,8 @@ _UNLINKED_WITH = select(t.file_terms.c.rowid).where(
 
 
 class Reader:
-    def __init__(self, connection: Connection, shortlists: Callable[[], Shortlists]) -> None:
-        self._connection, self._rows, self._shortlists = connection, connection.run, shortlists
+    def __init__(self, connection: Connection, backend: Backend | None = None) -> None:
+        self._connection, self._rows, self._backend = connection, connection.run, backend
 
     def time_limit(self, seconds: float) -> AbstractContextManager[None]:
         return self._connection.time_limit(seconds)
@@ -200,8 +208,16 @@ class Reader:
         return int(self._rows(_FILES_WITH, match=_any_of([term]))[0][0])
 
     def nearest(self, vector: NDArray[Any], within: Within, limit: int, *, cards: bool) -> list[int]:
-        """A shortlist by Hamming distance, for the caller to rescore."""
-        return self._shortlists().nearest(vector, within, limit, cards=cards)
+        """A shortlist for the caller to rescore."""
+        assert self._backend, "only a reader that the index made can search vectors"
+        return self._backend.nearest(vector, within, limit, cards=cards)
+
+    def fingerprint(self) -> str:
+        """Of the model that made the vectors."""
+        return fact(self._connection, "model").decode()
+
+    def embedded_after(self, last: int, limit: int) -> list[int]:
+        return [row[0] for row in self._rows(_EMBEDDED_AFTER, last=last, limit=limit)]
 
     def vectors(self, ids: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
         """Those of the ids that are embedded, and their vectors end to end."""

@@ -27,6 +27,7 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 FORMAT = 4  # Part of the file's name. Raise it when tables, chunking or terms change: indexes then rebuild.
 FILE_SHIFT = 20
 IDS_PER_FILE = 1 << FILE_SHIFT
+BEFORE_ALL = -(1 << 63)  # Less than any id.
 _FULL_TEXT_TUNING = "('hashsize', 16000000), ('automerge', 8)"  # A batch makes one segment, and is merged less often.
 
 creation: list[ClauseElement] = []

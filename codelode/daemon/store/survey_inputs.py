@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import apsw
 import numpy as np
@@ -62,7 +62,7 @@ def snapshot(index_file: Path) -> Iterator[Connection]:
 
 
 def reader_of(connection: Connection) -> Reader:
-    return Reader(connection, _no_shortlists)
+    return Reader(connection)
 
 
 def inputs_of(connection: Connection) -> Inputs:
@@ -79,7 +79,3 @@ def file_vector(connection: Connection, file_id: int) -> NDArray[np.float32] | N
     vectors = np.frombuffer(b"".join([data for (data,) in rows]), np.float16).reshape(len(rows), -1)
     # In float64 the sum is exact, so the order in which the chunks were stored is moot.
     return np.asarray(vectors.mean(0, np.float64), np.float32)
-
-
-def _no_shortlists() -> NoReturn:
-    raise TypeError("a survey searches no vectors")
