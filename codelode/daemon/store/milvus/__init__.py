@@ -1,1 +1,1 @@
-"""Milvus or Zilliz Cloud as the vector back end. It is imported only when `milvus_uri` is set."""
+"""Milvus or Zilliz Cloud as the vector back end. pymilvus is imported at the first connection."""

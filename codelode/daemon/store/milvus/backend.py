@@ -53,14 +53,13 @@ class MilvusBackend:
         self._local.rest()
         self._courier.ledger.database.rest()
 
-    def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
+    def find(self, fingerprint: str, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
         """The vectors that any machine has made of these texts; none while the server is down."""
         if self._courier.error:
             return {}
-        rows = self._rows()
-        by_key = {content_key(rows.fingerprint, text): text for text in texts}
+        by_key = {content_key(fingerprint, text): text for text in texts}
         try:
-            found = rows.vectors(by_key)
+            found = self._rows_of(fingerprint).vectors(by_key)
         except CodelodeError as error:
             self._courier.fail(error)
             return {}
