@@ -21,7 +21,7 @@ from codelode.daemon.store.index import ProjectIndex
 from codelode.models.catalog import EMBEDDER
 from codelode.models.loader import Loader
 
-CHUNKS_PER_FILE = 50
+CHUNKS_PER_FILE, DIMENSIONS = 50, 384
 
 
 def filled(folder, count, draw):
@@ -54,7 +54,7 @@ def time_search(counts):
     rng = np.random.default_rng(0)
 
     def draw(numbers):
-        return rng.standard_normal((len(numbers), EMBEDDER.dimensions), np.float32) / EMBEDDER.dimensions**0.5
+        return rng.standard_normal((len(numbers), DIMENSIONS), np.float32) / DIMENSIONS**0.5
 
     row("chunks", "first search, ms", "p50", "p95")
     for count in map(int, counts or (10_000, 100_000, 1_000_000)):

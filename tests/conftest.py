@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from codelode.contract import paths
 from codelode.models.catalog import EMBEDDER, RERANKER
+from codelode.models.converting import converted
 
 # The tests start Python hundreds of times, and compiling the daemon's imports doubles the time that a start takes.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -219,10 +219,7 @@ def capped(user, *limits, as_ordinary_user=False):
 def models():
     """Fetches the models once, the way the daemon does."""
     for model, precision in ((EMBEDDER, "int8"), (EMBEDDER, "float32"), (RERANKER, "int8")):
-        if not model.graph_file(precision).exists():
-            command = paths.module_command("codelode.models.prepare", model.name, precision)
-            with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-                assert process.wait() == 0
+        converted(model.name, precision)
 
 
 @pytest.fixture(scope="session")

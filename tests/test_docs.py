@@ -12,5 +12,5 @@ def test_the_tool_reference_is_current():
 
 
 def test_every_setting_is_documented():
-    page = "".join((REPOSITORY / f"docs/{name}.md").read_text() for name in ("configuration", "fetching"))
+    page = "".join(file.read_text() for file in (REPOSITORY / "docs").glob("*.md") if file.name != "tools.md")
     assert [field.name for field in fields(Settings) if f"| `{field.name}` |" not in page] == []

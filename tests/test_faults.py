@@ -268,19 +268,19 @@ def test_a_log_past_its_bound_is_emptied(tmp_path, monkeypatch):
 
 
 def test_the_oldest_vectors_leave_a_full_cache(tmp_path):
-    cache, vector = embedding_cache.EmbeddingCache(tmp_path, "model"), np.ones(4, np.float16)
-    cache.keep({"oldest": vector, "older": vector})
+    cache, vector = embedding_cache.EmbeddingCache(tmp_path), np.ones(4, np.float16)
+    cache.keep("model", {"oldest": vector, "older": vector})
     last = [(embedding_cache.MAX_VECTORS, "stands for all those between", b"")]
     cache.database.write(lambda connection: connection.insert(embedding_cache._vectors, last))
-    cache.keep({"new": vector})
-    assert set(cache.find(["oldest", "older", "new"])) == {"older", "new"}
+    cache.keep("model", {"new": vector})
+    assert set(cache.find("model", ["oldest", "older", "new"])) == {"older", "new"}
     cache.database.close()
 
 
 def test_the_caches_log_stays_small(tmp_path):
-    cache = embedding_cache.EmbeddingCache(tmp_path, "model")
+    cache = embedding_cache.EmbeddingCache(tmp_path)
     for batch in range(30):
-        cache.keep({f"{batch} {n}": np.ones(384, np.float16) for n in range(300)})
+        cache.keep("model", {f"{batch} {n}": np.ones(384, np.float16) for n in range(300)})
         assert Path(f"{cache.database.path}-wal").stat().st_size <= 4 << 20
     cache.database.close()
 

@@ -32,5 +32,11 @@ def progress_line(progress: dict[str, object]) -> str:
     return f"{line}, about {f'{seconds} s' if seconds < 120 else f'{round(seconds / 60)} min'} left"
 
 
+def model_line(model: dict[str, object]) -> str:
+    """A model of a status reply in words."""
+    where = f"on {model['device']}" if model["device"] != "none" else model["model_state"]
+    return f"{model['model']} {where}" + (f" ({model['why_no_gpu']})" if model["why_no_gpu"] else "")
+
+
 def _escape(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"

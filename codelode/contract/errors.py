@@ -23,6 +23,9 @@ class CodelodeError(Exception):
         self.message = f"{self.cause}. {next_step}".rstrip()  # For people, who have no use for the code.
         super().__init__(f"{code}: {self.message}")
 
+    def __reduce__(self) -> tuple[type, tuple[Code, str, str]]:
+        return CodelodeError, (self.code, self.cause, self.next_step)
+
 
 def explained(error: Exception) -> CodelodeError:
     """Any failure in the form that users see."""

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,13 @@ from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.tools import MODES
 
 BASE_MB, WORKER_MB = 300, 150  # What the daemon and the model need, and what a parser may on a large file.
-CHOICES = {"device": ("auto", "gpu", "cpu"), "mode": tuple(mode for mode in MODES if mode != "regex")}
+CHOICES = {
+    "device": ("auto", "gpu", "cpu"),
+    "mode": tuple(mode for mode in MODES if mode != "regex"),
+    "profile": ("fast", "default", "quality"),
+}
+MODEL_SETTINGS = ("model", "docs_model", "reranker")
+PROVIDERS = ("openai", "voyage", "gemini", "ollama", "tei")
 # The keys of `mirrors`: where each ecosystem keeps its metadata, and the sites that build docs for every package.
 PACKAGE_HOSTS = {
     "pypi": "https://pypi.org",
@@ -26,6 +33,9 @@ PACKAGE_HOSTS = {
 }
 HOST = re.compile(r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d{1,5}))?", re.ASCII)
 BASE_URL = re.compile(rf"https?://(?:[^\s/?#]*@)?{HOST.pattern}(?:/[^\s?#@]*)?", re.ASCII)
+TOKEN = re.compile(r"[!-~]*")
+_HUB_NAME = r"\w[\w.-]*(/[\w.-]+)?(@[0-9a-f]{7,40})?"
+MODEL_NAME = re.compile(rf"|(/|~/)[^\x00-\x1f]*|({'|'.join(PROVIDERS)}):[!-~]+|{_HUB_NAME}", re.ASCII)
 MAY_HOLD_SECRETS = (
     "registry_url",
     "registry_token",
@@ -140,15 +150,24 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         next_step = 'Use a list of gitignore patterns, such as ["generated/", "*.min.js"].'
     elif name == "registry_url" and not _matches(BASE_URL, value):
         next_step = "Use a URL that begins with https:// or http://, and has no query."
-    elif name == "registry_token" and not _matches(re.compile(r"[!-~]*"), value):
+    elif name in ("registry_token", "milvus_token") and not _matches(TOKEN, value):
         next_step = "Use a string of ASCII characters without spaces."
-    elif name == "mirrors" and not (
-        type(value) is dict and all(key in PACKAGE_HOSTS and _matches(BASE_URL, url) for key, url in value.items())
-    ):
+    elif name in MODEL_SETTINGS and not _matches(MODEL_NAME, value):
+        forms = "a Hub name such as OWNER/NAME, a folder's path from / or ~/, or PROVIDER:NAME"
+        next_step = f"Use {forms}, where the provider is one of {', '.join(PROVIDERS)}."
+    elif name == "provider_urls" and not _is_table(value, PROVIDERS, BASE_URL):
+        next_step = f'Use a table with lines such as ollama = "http://localhost:11434", for {", ".join(PROVIDERS)}.'
+    elif name == "provider_keys" and not _is_table(value, PROVIDERS, TOKEN):
+        next_step = f'Use a table with lines such as openai = "KEY", without spaces, for {", ".join(PROVIDERS)}.'
+    elif name == "milvus_uri" and value != "" and not _matches(BASE_URL, value):
+        next_step = "Use a URL such as http://localhost:19530, with no query."
+    elif name == "mirrors" and not _is_table(value, PACKAGE_HOSTS, BASE_URL):
         next_step = f'Use a table with lines such as npm = "https://npm.example.com", for {", ".join(PACKAGE_HOSTS)}.'
     elif name == "allow_hosts" and not (is_list and all(_matches(HOST, item) for item in value)):
         next_step = 'Use a list of hosts, each with or without a port, such as ["docs.internal", "localhost:8000"].'
-    elif isinstance(defaults[name], int) and not (type(value) is int and value > 0):
+    elif name == "dimensions" and not (type(value) is int and value >= 0):
+        next_step = "Use a whole number, or 0 for all that the model has."
+    elif name != "dimensions" and isinstance(defaults[name], int) and not (type(value) is int and value > 0):
         next_step = "Use a whole number above 0."
     elif name == "cpu_percent" and value > 100:
         next_step = "Use a number from 1 to 100; it holds for each of the `workers`."
@@ -157,6 +176,10 @@ def _checked(name: str, value: Any, origin: str) -> Any:
     # An unknown name may be a misspelt `registry_token`.
     shown = name if name in MAY_HOLD_SECRETS or name not in defaults else f"{name} = {value!r}"
     raise CodelodeError(Code.BAD_FILE, f"{origin} has a bad setting: {shown}", next_step)
+
+
+def _is_table(value: Any, keys: Collection[str], pattern: re.Pattern[str]) -> bool:
+    return type(value) is dict and all(key in keys and _matches(pattern, item) for key, item in value.items())
 
 
 def _matches(pattern: re.Pattern[str], value: Any) -> bool:

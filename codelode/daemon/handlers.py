@@ -32,13 +32,12 @@ from codelode.daemon.search.hits import Answer, Disk
 from codelode.daemon.search.locating import read_target
 from codelode.daemon.search.pipeline import Request, Search
 from codelode.daemon.search.replies import render
-from codelode.daemon.status import status_lines, status_of
+from codelode.daemon.status import models_of, other_model_rows, status_lines, status_of
 from codelode.daemon.store.connection import SQLITE_VERSION
 from codelode.daemon.store.reader import Reader
 from codelode.daemon.surveying import architecture, expanded, offer, stats
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.patterns import problem_with
-from codelode.models.catalog import EMBEDDER
 
 T = TypeVar("T")
 
@@ -62,7 +61,7 @@ class Handlers:
         started, request = time.perf_counter(), Request(mode=mode or self.projects.settings.mode, **options)
 
         def find(project: Project, kinship: Kinship | None) -> Answer:
-            asked, models = replace(request, kinship=kinship), self.projects.models
+            asked, models = replace(request, kinship=kinship, indexed_with=project.feed.model), self.projects.models
             return _answer(project, lambda reader, disk: Search(reader, disk, models, asked).run(self.root))
 
         def search(project: Project) -> str:
@@ -87,7 +86,7 @@ class Handlers:
         **options: Any,
     ) -> str:
         request = Request(mode=mode or self.projects.settings.mode, **options)
-        answer = self._consultation(library, version).search(self.projects.models, request)
+        answer = self._consultation(library, version).search(self.projects.docs_models, request)
         return render(answer, format, max_tokens, whole=request.context is not None)
 
     def _libraries(self, format: str, **arguments: Any) -> str:
@@ -142,7 +141,7 @@ class Handlers:
         return _reply(format, done, lines + done["notices"])
 
     def _status(self, format: str) -> str:
-        status = self._using(partial(status_of, models=self.projects.models))
+        status = self._using(partial(status_of, loaders=self.projects.loaders))
         advice = "the daemon was started with another value; put it in settings.toml, then run `codelode daemon stop`"
         status["warnings"] += [{"path": name, "reason": advice} for name in self.unheeded]
         return _reply(format, status, status_lines(status))
@@ -159,7 +158,8 @@ class Handlers:
         choices = self.projects.revise(self.root, partial(self._extended, extensions or [], ignore or []))
         if clear:
             self.projects.drop_index(self.root)
-        self.projects.models.embedder.retry()
+        for loader in self.projects.loaders.values():
+            loader.retry()
         self._using(lambda project: project.reindex(full))
         return _reply(
             format, {"started": True, **asdict(choices)}, ["reindexing has started; `status` shows its progress"]
@@ -182,7 +182,7 @@ class Handlers:
         entries = []
         for root in sorted(self.projects.registry):
             try:
-                status = self.projects.using(root, partial(status_of, models=self.projects.models))
+                status = self.projects.using(root, partial(status_of, loaders=self.projects.loaders))
             except CodelodeError:
                 status = {"state": "error" if os.path.isdir(root) else "missing", "files": 0, "chunks": 0}
             size = 0
@@ -206,20 +206,19 @@ class Handlers:
         return _reply(format, {"cleared": roots, "remaining": len(self.projects.registry)}, lines)
 
     def _info(self, format: str) -> str:
-        loader = self.projects.models.embedder
-        loader.get(patience_s=10)
+        loaders, settings, deadline = self.projects.loaders, self.projects.settings, time.monotonic() + 10
+        wanted = [loader for name, loader in loaders.items() if name == "model" or getattr(settings, name)]
+        for loader in wanted:  # All are started before any is waited for.
+            loader.get()
+        for loader in wanted:
+            loader.get(deadline - time.monotonic())
         info = {
             "version": __version__,
             "python": sys.version.split()[0],
             "sqlite": SQLITE_VERSION,
             "pid": os.getpid(),
-            "model": EMBEDDER.name,
-            "model_revision": EMBEDDER.revision,
-            "model_state": loader.state,
-            "model_error": loader.error and str(loader.error),
-            "device": loader.device or "none",
-            "why_no_gpu": loader.why_no_gpu,
-            "settings": self.projects.settings.shown(),
+            **models_of(loaders, asks_providers=True),
+            "settings": settings.shown(),
             "project": self.root,
             "index": paths.index_dir(self.root),
             "settings_file": paths.settings_file(),
@@ -230,10 +229,10 @@ class Handlers:
             "socket": paths.socket_file(),
             "log": paths.log_file(),
         }
-        shown = info | {
-            "settings": ", ".join(f"{key} = {value}" for key, value in self.projects.settings.shown().items())
-        }
-        return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in shown.items() if value])
+        shown = info | {"settings": ", ".join(f"{key} = {value}" for key, value in settings.shown().items())}
+        rows = [(key, value) for key, value in shown.items() if key not in ("other_models", "uploads")]
+        rows += other_model_rows(info)
+        return _reply(format, info, [f"{key.replace('_', ' '):15} {value}" for key, value in rows if value])
 
     def _using(self, work: Callable[[Project], T]) -> T:
         def noting_use(project: Project) -> T:

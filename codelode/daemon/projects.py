@@ -35,7 +35,7 @@ from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.files import Source
 from codelode.daemon.workspace.patterns import problem_with
 from codelode.daemon.workspace.rules import Ignores
-from codelode.models.catalog import EMBEDDER, RERANKER
+from codelode.models.choice import choices_of
 from codelode.models.loader import Loader
 
 T = TypeVar("T")
@@ -53,9 +53,9 @@ class Project:
         self.searches, self.search_times_ms = 0, deque[float](maxlen=1000)
         self.index = ProjectIndex(Path(paths.index_dir(self.root)))
         self.index.adopt_rules(repr(asdict(source)))
-        self.index.adopt_model(EMBEDDER.fingerprint)
         self._embedding = embedding
         self.feed = Feed(self.index, is_paused=lambda: self.indexer.is_building)
+        embedding.adopt(self.feed)
         self.indexer = Indexer(source, ignores, self.index, parsers, self._on_change)
         self.parsers = parsers
         self.linker = Linker(source, self.index, parsers, self.feed.is_paused, self.indexer.report)
@@ -107,7 +107,12 @@ class Projects:
     def __init__(self, settings: Settings, registry: dict[str, Choices], parsers: Parsers) -> None:
         self.settings, self.registry = settings, registry
         workers = settings.affordable_workers
-        self.models = Models(Loader(EMBEDDER, settings.device, workers), Loader(RERANKER))
+        choices = choices_of(settings)
+        # One process serves code and docs if they use the same model.
+        loaders = {c: Loader(c, settings.device, 1 if c.is_reranker else workers, settings) for c in choices.values()}
+        self.loaders = {setting: loaders[choice] for setting, choice in choices.items()}
+        self.models = Models(self.loaders["model"], self.loaders["reranker"])
+        self.docs_models = Models(self.loaders["docs_model"], self.loaders["reranker"])
         try:
             self.extensions = checked_extensions(settings.extensions, {})
         except CodelodeError as error:
@@ -117,9 +122,13 @@ class Projects:
                 cause = f"the pattern {pattern[:40]!r} of the `ignore` setting {problem}"
                 raise CodelodeError(Code.BAD_FILE, cause, f"Correct {paths.settings_file()} or CODELODE_IGNORE.")
         self._parsers = parsers
-        self._cache = EmbeddingCache(Path(paths.cache_dir()), EMBEDDER.fingerprint)
-        self._embedding = Embedding(self.models.embedder, self._cache, workers, settings.cpu_percent)
-        self.library = Library(parsers, self._embedding)
+        self._cache = EmbeddingCache(Path(paths.cache_dir()))
+        self._embeddings = {
+            loader: Embedding(loader, self._cache, workers, settings.cpu_percent)
+            for loader in {self.models.embedder, self.docs_models.embedder}
+        }
+        self._embedding = self._embeddings[self.models.embedder]
+        self.library = Library(parsers, self._embeddings[self.docs_models.embedder])
         self.manager = Manager(self.library, settings)
         self._open: dict[str, Project] = {}
         self._locks: dict[str, threading.RLock] = {}  # One a project, since opening or closing it can be slow.
@@ -194,10 +203,8 @@ class Projects:
         """Release whatever has not been used since then. True if that is everything."""
         rested = [
             self._parsers.for_builds.rest(time.monotonic() - BUILD_LULL_S),
-            *(
-                part.rest(unused_since)
-                for part in (self._parsers.for_saves, self.models.embedder, self.models.reranker)
-            ),
+            self._parsers.for_saves.rest(unused_since),
+            *(loader.rest(unused_since) for loader in self.loaders.values()),
         ]
         stores: list[Database | ProjectIndex] = [project.index for project in list(self._open.values())]
         stores += [library.index for library in list(self.library.indexes.open.values())]
@@ -211,7 +218,9 @@ class Projects:
 
     def close(self) -> None:
         self._is_closing = True
-        self._embedding.close()
+        for embedding in self._embeddings.values():
+            embedding.close()
+        self._cache.database.close()
         self.models.reranker.close()
         self._parsers.for_builds.hurry()
         for root in list(self._open):

@@ -1,49 +1,48 @@
 """Text to unit vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import Encoding
 
 from codelode.models.catalog import Model, Precision
-from codelode.models.session import Session
+from codelode.models.inputs import Inputs, real_tokens
+from codelode.models.session import CPU, Session
 
-PADDED_BATCH_TOKENS = 16_384
-HIDDEN = -1e4
+PROBES = ("where is the cache emptied", "def evict(cache):\n    cache.entries.clear()\n" * 12)
 
 
 class Embedder(Session):
-    def __init__(self, model: Model, precision: Precision, provider: str) -> None:
+    def __init__(self, model: Model, precision: Precision = "int8", provider: str = CPU) -> None:
         super().__init__(model, precision, provider)
-        self._padded = precision == "float32"
-        positions = np.arange(model.max_tokens)
-        near = np.abs(positions[:, None] - positions) <= model.local_window // 2
-        self._band = np.where(near, 0, HIDDEN).astype(np.float32)[None, None]
+        self._inputs = Inputs(model, self.input_names)
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        tokens = [self.tokenize(text).ids for text in texts]
-        vectors = np.empty((len(texts), self.model.dimensions), np.float32)
-        for batch in self._batches(tokens):
-            vectors[batch] = self.run(self._inputs([tokens[number] for number in batch]))
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
+    def embed(self, texts: Sequence[str], is_query: bool = False) -> NDArray[np.float32]:
+        model = self.model
+        prompt = model.query_prompt if is_query else model.document_prompt
+        tokens = [self.tokenize((prompt + text).lower() if model.lowercases else prompt + text) for text in texts]
+        unpooled = len(self.tokenize(prompt)) - 1 if prompt and not model.pools_prompt else 0
+        return unit(self.batched(list(map(len, tokens)), lambda batch: self._run([tokens[n] for n in batch], unpooled)))
 
     answer = embed
 
-    def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
-        """Longest first. An int8 text runs alone: it needs no padding, and its scales depend on no other text."""
-        order = sorted(range(len(tokens)), key=lambda number: -len(tokens[number]))
-        while order:
-            size = PADDED_BATCH_TOKENS // len(tokens[order[0]]) if self._padded else 1
-            yield order[:size]
-            order = order[size:]
+    def probe(self) -> NDArray[np.float32]:
+        return self.embed(PROBES)
 
-    def _inputs(self, batch: list[list[int]]) -> dict[str, object]:
-        length = len(batch[0])
-        ids = np.array([row + [0] * (length - len(row)) for row in batch], np.int64)
-        band = np.ascontiguousarray(self._band[..., :length, :length])
-        if not self._padded:
-            return {"ids": ids, "local_mask": band}
-        real = np.arange(length) < np.array([len(row) for row in batch])[:, None]
-        padding = np.where(real, 0, HIDDEN).astype(np.float32)[:, None, None].repeat(length, axis=2)
-        return {"ids": ids, "local_mask": band + padding, "global_mask": padding}
+    def _run(self, batch: list[Encoding], unpooled: int) -> NDArray[np.float32]:
+        states = self.run(self._inputs.of(batch, unpooled))
+        if states.ndim == 2:  # This and the next are pooled already.
+            return states
+        if states.shape[1] == 1 or self.model.pooling == "cls":
+            return states[:, 0]
+        if self.model.pooling == "lasttoken":
+            return states[np.arange(len(batch)), [len(encoding) - 1 for encoding in batch]]
+        pooled = real_tokens(batch, unpooled)[..., None]
+        if self.model.pooling == "max":
+            return np.asarray(states.max(axis=1, where=pooled, initial=-np.inf))
+        return np.asarray(states.mean(axis=1, where=pooled))
+
+
+def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), np.float32)

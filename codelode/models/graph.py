@@ -10,6 +10,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 Weights = Mapping[str, NDArray[Any]]
 FUSED = "com.microsoft"
+ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu", "relu": "Relu"}
 # An orthogonal Hadamard matrix of size 16. It spreads an outlier over its neighbours, so 8 bits lose less of the rest.
 _MIXER = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 4) / 4
 
@@ -46,12 +47,34 @@ class Graph:
     def first_token(self, state: str, axis: int = 1) -> str:
         return self.add("Gather", state, self.constant(np.array([0])), axis=axis)
 
+    def pooled(self, state: str, pooling: str) -> str:
+        """[batch, 1, width] for a mean, which takes the input `shares`; else `state`, for the caller to pool."""
+        if pooling != "mean":
+            return state
+        self._inputs["shares"] = helper.make_tensor_value_info("shares", TensorProto.FLOAT, ["batch", 1, "tokens"])
+        return self.add("MatMul", "shares", state)
+
+    def attention(self, query: str, key: str, value: str, heads: int, mask: str | None) -> str:
+        masking = ("", "", mask) if mask else ()
+        return self.add("MultiHeadAttention", query, key, value, *masking, num_heads=heads, domain=FUSED)
+
+    def activation(self, state: str, name: str) -> str:
+        return self.add(ACTIVATIONS[name], state, domain="" if name == "relu" else FUSED)
+
+    def dense(self, state: str, name: str, *, uneven: bool = False, part: tuple[int, int] = (0, 1)) -> str:
+        """A checkpoint's linear layer. `part` picks one of several that it holds end to end, as (which, of)."""
+        product = self.linear(state, np.split(self.weight(name), part[1])[part[0]], uneven=uneven)
+        if f"{name}.bias" not in self.weights:
+            return product
+        return self.add("Add", product, self.constant(np.split(self.weight(name, "bias"), part[1])[part[0]]))
+
     def linear(self, state: str, weight: NDArray[Any], *, uneven: bool = False) -> str:
         """`uneven` is for an input in which some tokens are far larger than others: each then gets its own scale."""
         if not self.quantized:
             return self.add("MatMul", state, self.constant(weight.T))
-        state = self._mix(state, weight.shape[1])
-        weight = (weight.reshape(-1, len(_MIXER)) @ _MIXER).reshape(weight.shape)
+        if weight.shape[1] % len(_MIXER) == 0:
+            state = self._mix(state, weight.shape[1])
+            weight = (weight.reshape(-1, len(_MIXER)) @ _MIXER).reshape(weight.shape)
         if not uneven:
             return self.int8_product(state, weight)
         high, low = (self.add(operator, state, axes=[-1]) for operator in ("ReduceMax", "ReduceMin"))

@@ -1,26 +1,26 @@
 """The process that holds one model: `python -m codelode.models.host MODEL DEVICE THREADS`.
 
-The daemon ends it to get all of the model's memory back, and never shares its interpreter lock. It reads pickled calls
-from its input, writes events and replies to its output, and exits when its input closes.
+The daemon ends it to get all of the model's memory back, and never shares its interpreter lock. It reads the pickled
+choice of model and then calls from its input, writes events and replies to its output, and exits when its input closes.
 """
 
 import os
 import pickle
+import queue
+import shlex
 import signal
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from codelode.contract import paths
-from codelode.contract.errors import Code, CodelodeError
+from codelode.contract.errors import CodelodeError
 from codelode.contract.resources import run_in_background, trim_heap
-from codelode.models.catalog import MODELS, RERANKER, Model, Precision
-from codelode.models.devices import open_embedder
-from codelode.models.reranker import Reranker
-from codelode.models.session import Session
+from codelode.models.catalog import provider_of
+from codelode.models.serving import open_model
+
+REMOTE_QUERIES = 8  # At once. They only wait.
 
 
 class _Output:
@@ -34,60 +34,50 @@ class _Output:
             self._stream.flush()
 
 
-def serve(model: Model, device: str, threads: int) -> None:
-    output = _Output()
+def serve(device: str, threads: int) -> None:
+    output, (choice, settings, earlier) = _Output(), _next_message()
+    # Nothing more arrives before we are ready, so whatever ends this wait earlier is the daemon's death.
+    first_call = queue.SimpleQueue[Any]()
+    threading.Thread(target=lambda: first_call.put(_next_message()), daemon=True).start()
     try:
-        session = _load(model, device, output)
+        respond, loaded = open_model(choice, settings, device, partial(output.send, "downloading"), earlier)
     except CodelodeError as error:
         return output.send("failed", (error.cause, error.next_step))
     except Exception as error:
-        cause = f"the model {model.name} does not load: {error}"
-        return output.send("failed", (cause, f"Delete {model.folder} to fetch it again."))
+        cause, remedy = f"the model {choice.name} does not load: {error}", f"models remove {shlex.quote(choice.name)}"
+        return output.send("failed", (cause, f"Run `codelode {remedy}` to have it converted again."))
     trim_heap()
-    output.send("ready", (session.device, session.why_no_gpu))
+    output.send("ready", loaded)
 
     def answer(number: int, arguments: tuple[Any, ...]) -> None:
         try:
-            output.send(number, session.answer(*arguments))
+            output.send(number, respond(*arguments))
+        except CodelodeError as error:
+            output.send(number, error)
         except Exception as error:
-            output.send(number, RuntimeError(f"{model.name} failed: {error}"))
+            output.send(number, RuntimeError(f"{choice.name} failed: {error}"))
 
-    background = ThreadPoolExecutor(threads, initializer=run_in_background)
+    is_remote = provider_of(choice.name)
+    background = ThreadPoolExecutor(threads, initializer=None if is_remote else run_in_background)
+    queries, call = ThreadPoolExecutor(REMOTE_QUERIES), first_call.get()
     while True:
-        try:
-            number, is_urgent, arguments = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return None
-        if is_urgent:
+        number, is_urgent, arguments = call
+        if is_urgent and not is_remote:
             answer(number, arguments)
         else:
-            background.submit(answer, number, arguments)
+            (queries if is_urgent else background).submit(answer, number, arguments)
+        call = _next_message()
 
 
-def _load(model: Model, device: str, output: _Output) -> Session:
-    provide = partial(_provide, model, output)
-    if model != RERANKER:
-        return open_embedder(model, device, provide)
-    provide("int8")
-    return Reranker(model)
-
-
-def _provide(model: Model, output: _Output, precision: Precision) -> None:
-    if model.graph_file(precision).exists() and model.tokenizer_file.exists():
-        return
-    output.send("downloading")
-    # It inherits our input, on which nothing arrives before we are ready, and exits when that closes.
-    done = subprocess.run(
-        paths.module_command("codelode.models.prepare", model.name, precision), stdout=subprocess.PIPE, text=True
-    )
-    if done.returncode:
-        cause = f"the model {model.name} cannot be had: {done.stdout[-300:] or f'exit status {done.returncode}'}"
-        next_step = "Check the network, or set HF_ENDPOINT to a mirror and run `codelode --setup` again."
-        raise CodelodeError(Code.MODEL_UNAVAILABLE, cause, next_step)
+def _next_message() -> Any:
+    try:
+        return pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):
+        os._exit(0)
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    serve(MODELS[sys.argv[1]], sys.argv[2], int(sys.argv[3]))
+    serve(sys.argv[2], int(sys.argv[3]))  # The name is there for `ps`.
     os._exit(0)

@@ -10,6 +10,7 @@ _OTHER_COMMANDS = {
     "mcp": "Serve MCP on stdio. Agents start this.",
     "bench": "Score the search on this project, beside ripgrep.",
     "doctor": "Check the installation and say how to mend what is wrong.",
+    "models": "List the models, download some ahead for offline use, or remove some.",
     "daemon": "Run the daemon in the foreground, start it in the background, or stop it.",
     "service": "Install or remove the always-on service (systemd or launchd).",
 }
@@ -39,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
             description=text,
             allow_abbrev=False,
         )
-        if name not in ("daemon", "service"):
+        if name not in ("daemon", "service", "models"):
             _add_project(commands[name], argparse.SUPPRESS)
         if name not in ("daemon", "service", "mcp"):
             commands[name].add_argument("--json", dest="format", action="store_const", const="json", help="Print JSON.")
@@ -52,6 +53,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands["bench"].add_argument("queries", nargs="?", help="A query file; without one, commit subjects are used.")
     commands["bench"].add_argument("--count", type=int, default=50, help="How many commit subjects to use.")
+    commands["models"].add_argument("action", nargs="?", default="list", choices=["list", "download", "remove"])
+    commands["models"].add_argument(
+        "names", nargs="*", help="Hub names or folders. `download` also takes profiles, and by default those in use."
+    )
     commands["daemon"].add_argument("action", choices=["run", "start", "stop"])
     commands["service"].add_argument("action", choices=["install", "uninstall"])
     return parser

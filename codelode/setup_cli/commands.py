@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from typing import Any
 
 from codelode.contract import paths
@@ -35,6 +36,9 @@ def run(argv: list[str]) -> int:
             serve_stdio(resolve_project(arguments.project))
         case "daemon":
             _daemon(arguments.action)
+        case "models":
+            words = (arguments.format or "text", arguments.action, *arguments.names)
+            os.execv(sys.executable, paths.module_command("codelode.models.managing", *words))
         case "service":
             from codelode.setup_cli.service import install_service, uninstall_service
 

@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Callable
+from typing import Any
 
 from codelode.contract import paths
-from codelode.contract.display import as_json, as_text, counted
+from codelode.contract.display import as_json, as_text, counted, model_line
 from codelode.contract.environment import recall_environment
 from codelode.contract.errors import explained
 from codelode.contract.project import check_project
@@ -18,12 +19,12 @@ MIN_FREE_BYTES = 500_000_000
 
 
 def doctor(project: str, in_json: bool) -> int:
-    checks: dict[str, Callable[[], Finding]] = {
+    checks: dict[str, Callable[[], Finding | dict[str, Finding]]] = {
         "git": _git,
         "settings": _settings,
         "disk": _disk,
         "daemon": lambda: _daemon(project),
-        "model": lambda: _model(project),
+        "model": lambda: _models(project),
         "service": _service,
         "project": lambda: _project(project),
         ".mcp.json": lambda: _entry(project),
@@ -31,10 +32,11 @@ def doctor(project: str, in_json: bool) -> int:
     results = []
     for name, check in checks.items():
         try:
-            verdict, detail = check()
+            found = check()
         except Exception as error:
-            verdict, detail = "fail", explained(error).message
-        results.append({"check": name, "verdict": verdict, "detail": detail})
+            found = "fail", explained(error).message
+        for title, (verdict, detail) in (found if isinstance(found, dict) else {name: found}).items():
+            results.append({"check": title, "verdict": verdict, "detail": detail})
     healthy = all(result["verdict"] != "fail" for result in results)
     lines = ["{verdict:5} {check:10} {detail}".format(**result) for result in results]
     print(as_json({"ok": healthy, "checks": results}) if in_json else as_text(lines))
@@ -63,13 +65,18 @@ def _daemon(project: str) -> Finding:
     return "ok", f"version {info['version']}, process {info['pid']}, SQLite {info['sqlite']}"
 
 
-def _model(project: str) -> Finding:
+def _models(project: str) -> dict[str, Finding]:
     info = Client(project).data("info")
-    if info["model_error"]:
-        return "fail", info["model_error"]
-    if info["model_state"] != "ready":
-        return "note", f"{info['model']} is {info['model_state']}; keyword search works meanwhile"
-    return "ok", f"{info['model']} on {info['device']}" + (f" ({info['why_no_gpu']})" if info["why_no_gpu"] else "")
+    found = {setting: _model(model) for setting, model in {"model": info, **info["other_models"]}.items()}
+    return found | ({"uploads": ("note", "; ".join(info["uploads"]))} if info["uploads"] else {})
+
+
+def _model(model: dict[str, Any]) -> Finding:
+    if model["model_error"]:
+        return "fail", model["model_error"]
+    if model["model_state"] in ("loading", "downloading") or model["device"] == "none":
+        return "note", f"{model['model']} is {model['model_state']}; keyword search works meanwhile"
+    return "ok", model_line(model)
 
 
 def _service() -> Finding:

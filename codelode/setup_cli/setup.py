@@ -30,6 +30,8 @@ def set_up(project: str, with_service: bool) -> None:
         except CodelodeError as error:
             _say(f"no service: {error.cause}; the daemon starts on first use")
     status = wait_for(Client(project), "embedding")
+    for notice in status["uploads"]:
+        _say(notice)
     skipped = f", {len(status['skipped']):,} skipped (see `codelode status`)" if status["skipped"] else ""
     _say(f"indexed {counted(status['files'], 'file')}{skipped}; keyword search works now")
     if status["state"] == "error":

@@ -15,15 +15,15 @@ import numpy as np
 from codelode.contract.errors import CodelodeError, explained
 from codelode.daemon.indexing.pace import Pace
 from codelode.daemon.parsing.passages import passage
-from codelode.daemon.store.batch import EMBEDDED_CHARS, Embedded
+from codelode.daemon.store.batch import EMBEDDED_CHARS, Embedded, fact
 from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
 from codelode.daemon.store.reader import ChunkRow
 from codelode.daemon.turns import Throttle, give_way
-from codelode.models.loader import RETRY_S, Loader, ModelGoneError
+from codelode.models.loader import Host, Loader, ModelGoneError, retry_after
 
-CPU_TEXTS_PER_WORKER, GPU_TEXTS = 48, 512
+CPU_TEXTS_PER_WORKER, LARGE_BATCH = 48, 512  # The second is for a GPU or a provider.
 AWAIT_MODEL_S = 0.5
 log = logging.getLogger(__name__)
 
@@ -40,16 +40,35 @@ class Feed:
     embedded: int = 0  # Texts that the model ran on, as against those found in the cache.
     error: CodelodeError | None = None
     retry_at: float = 0
+    retry_s: float = 0
+    is_adopted: bool = False  # Whether a model has taken the index over since it was opened.
+    model: str = field(init=False)  # The fingerprint of the index's vectors. Read it before the index, not after.
+
+    def __post_init__(self) -> None:
+        with self.index.database.reading() as connection:
+            self.model = fact(connection, "model").decode()
 
 
 class Embedding:
     def __init__(self, loader: Loader, cache: EmbeddingCache, workers: int, cpu_percent: int) -> None:
         self._loader, self._cache, self._workers, self._throttle = loader, cache, workers, Throttle(cpu_percent)
-        self.fingerprint, self._lost_model = loader.model.fingerprint, False
+        self._lost_model, self._adopting = False, threading.Lock()
         self._wanted: set[Feed] = set()
         self._state, self._closed = threading.Condition(), False
         self._thread = threading.Thread(target=self._run, name="embedding", daemon=True)
         self._thread.start()
+
+    def adopt(self, feed: Feed) -> bool:
+        """Whether the index is this model's by now. Another's vectors are dropped only once this one has loaded."""
+        fingerprint = self._loader.fingerprint
+        if feed.is_adopted and feed.model == fingerprint:
+            return True
+        with self._adopting:
+            if not (fingerprint and (self._loader.loaded or feed.model in ("", fingerprint))):
+                return False
+            feed.index.adopt_model(fingerprint)
+            feed.model, feed.is_adopted = fingerprint, True
+            return True
 
     def wake(self, feed: Feed, favourites: Iterable[str] = ()) -> None:
         with self._state:
@@ -64,7 +83,6 @@ class Embedding:
         self._throttle.stop()
         self._loader.close()
         self._thread.join()
-        self._cache.database.close()
 
     def _run(self) -> None:
         while feed := self._next_feed():
@@ -72,7 +90,7 @@ class Embedding:
                 with self._throttle.working():
                     if self._step(feed):
                         self.wake(feed)
-                feed.error, self._lost_model = None, False
+                feed.error, feed.retry_s, self._lost_model = None, 0, False
             except ReopenError:  # A project gets a new feed when it is reopened.
                 if self._cache.database.is_corrupt:
                     self.wake(feed)
@@ -80,8 +98,10 @@ class Embedding:
                 if isinstance(error, ModelGoneError) and not self._lost_model:  # Once may be a kill; twice is a fault.
                     self._lost_model = True
                 elif not self._closed:
-                    log.exception("embedding failed for %s", feed.index.database.path)
-                    feed.error, feed.retry_at = explained(error), time.monotonic() + RETRY_S
+                    is_outage = self._loader.is_remote and isinstance(error, CodelodeError | ModelGoneError)
+                    log.error("embedding failed for %s: %s", feed.index.database.path, error, exc_info=not is_outage)
+                    feed.error, feed.retry_s = explained(error), retry_after(feed.retry_s, is_outage)
+                    feed.retry_at = time.monotonic() + feed.retry_s
                 self.wake(feed)
 
     def _next_feed(self) -> Feed | None:
@@ -98,27 +118,38 @@ class Embedding:
     def _step(self, feed: Feed) -> bool:
         """Embed one batch. False if there was none."""
         give_way()
-        on_cpu = self._loader.device != "cuda"
-        batch = _next_batch(feed, CPU_TEXTS_PER_WORKER * self._workers if on_cpu else GPU_TEXTS)
+        if not self.adopt(feed):
+            self._host_for(feed)
+            return True
+        model, on_cpu = feed.model, not self._loader.loaded or self._loader.loaded.device == "cpu"
+        batch = _next_batch(feed, CPU_TEXTS_PER_WORKER * self._workers if on_cpu else LARGE_BATCH)
         if not batch:
             return False
         texts = [chunk.text if chunk.kind == "card" else passage(path, chunk.name, chunk.text) for chunk, path in batch]
-        vectors = self._cache.find(texts)
+        vectors = self._cache.find(model, texts)
         if missing := sorted(set(texts) - vectors.keys(), key=len, reverse=True):
-            if not (host := self._loader.get(AWAIT_MODEL_S)):
-                feed.retry_at = time.monotonic() + AWAIT_MODEL_S * (self._loader.state != "loading")
+            if not (host := self._host_for(feed)) or host.loaded.fingerprint != model:
                 return True
-            parts = [host.ask(part, urgent=False) for part in ([[text] for text in missing] if on_cpu else [missing])]
+            groups = [[text] for text in missing] if host.loaded.device == "cpu" else [missing]
+            parts = [host.ask(group, urgent=False) for group in groups]
             made = dict(zip(missing, np.concatenate([part.result() for part in parts]).astype(np.float16), strict=True))
             give_way()
-            self._cache.keep(made)
+            self._cache.keep(model, made)
             vectors |= made
             feed.embedded += len(made)
-        feed.index.store_vectors(
-            [Embedded(c.id, c.key, vectors[text]) for (c, _), text in zip(batch, texts, strict=True)]
-        )
+        with self._adopting:
+            if feed.model == model:
+                feed.index.store_vectors(
+                    [Embedded(c.id, c.key, vectors[text]) for (c, _), text in zip(batch, texts, strict=True)]
+                )
         feed.pace.record(sum(min(len(chunk.text), EMBEDDED_CHARS) for chunk, _ in batch))
         return True
+
+    def _host_for(self, feed: Feed) -> Host | None:
+        if not (host := self._loader.get(AWAIT_MODEL_S)):
+            has_waited = self._loader.state == "loading" and not self._loader.is_remote
+            feed.retry_at = time.monotonic() + AWAIT_MODEL_S * (not has_waited)
+        return host
 
 
 def _next_batch(feed: Feed, size: int) -> list[tuple[ChunkRow, str]]:

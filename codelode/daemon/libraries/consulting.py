@@ -40,7 +40,8 @@ class Consultation:
     def search(self, models: Models, request: Request) -> Answer:
         request, answers, is_named = replace(request, in_docs=True), [], len(self.choices) == 1
         for found in self._opened():
-            answer = self._asked(found, lambda reader, disk: Search(reader, disk, models, request).run("/"))
+            asked = replace(request, indexed_with=found.index.feed.model)
+            answer = self._asked(found, partial(_search, models=models, request=asked))
             # All the dependencies of a project could take hours, so a package is embedded once it is asked for by name.
             if is_named or found.edition.source != INSTALLED:
                 found.index.embed([hit.file.path for hit in answer.hits[:3]] if answer.is_partly_embedded else [])
@@ -132,6 +133,10 @@ class Consultation:
 def _title(reader: Reader, hit: Hit) -> str:
     first = next((chunk.name for chunk in reader.chunks_of(hit.file.id, 3) if chunk.kind == "section"), "")
     return first.partition(HEADING_SEPARATOR)[0] or hit.file.path
+
+
+def _search(reader: Reader, disk: Disk, models: Models, request: Request) -> Answer:
+    return Search(reader, disk, models, request).run("/")
 
 
 def _read(reader: Reader, disk: Disk, edition: Edition, target: str, context: int) -> Answer:

@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 class LibraryIndex:
     def __init__(self, folder: Path, pages_dir: Path, pages: list[str], parsers: Parsers, embedding: Embedding) -> None:
         self.index, self.source = ProjectIndex(folder), Source(str(pages_dir), MAX_PAGE_BYTES, {})
-        self.index.adopt_model(embedding.fingerprint)
         self.built = threading.Event()
         self.error: CodelodeError | None = None
         self.feed, self._embedding = Feed(self.index, is_paused=lambda: not self.built.is_set()), embedding
+        embedding.adopt(self.feed)
         with self.index.reading() as reader:
             known = {file.path for file in reader.all_files()}
         self.left = deque(path for path in pages if path not in known)
@@ -40,6 +40,10 @@ class LibraryIndex:
     @property
     def is_broken(self) -> bool:
         return bool(self.error) or self.index.database.is_corrupt
+
+    def is_adopted(self) -> bool:
+        """Whether its vectors are those of the docs model, which takes it over now if it can."""
+        return self._embedding.adopt(self.feed)
 
     def embed(self, first: list[str]) -> None:
         self.feed.last_used = time.monotonic()

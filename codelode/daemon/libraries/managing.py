@@ -236,11 +236,12 @@ class Actions:
 
 def describe(library: Library, edition: Edition) -> dict[str, Any]:
     index = library.index_of(edition)
+    is_adopted = index.is_adopted()
     with index.index.reading() as reader:
         totals = reader.totals
-    if totals.waiting:
+    if is_filling := totals.waiting or not is_adopted:
         index.embed([])
-    state = "indexing" if not index.built.is_set() else "embedding" if totals.waiting else "ready"
+    state = "indexing" if not index.built.is_set() else "embedding" if is_filling else "ready"
     return {
         "library": edition.name,
         **{key: getattr(edition, key) for key in ("version", "ecosystem", "source", "origin", "date", "failures")},

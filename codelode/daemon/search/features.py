@@ -42,7 +42,7 @@ TYPE_KINDS = frozenset({"class", "interface", "struct", "trait", "enum", "type",
 _LESSER_KINDS = {"type": 0.9, **dict.fromkeys(("declaration", "implementation", "key", "section", "element"), 0.5)}
 CARD_WEIGHT = 0.3  # Chosen with `benchmarks/ranker tiers`.
 CLEAR_LEAD = 0.5  # A file that covers this much more of the query than any other is the answer, whatever its role.
-COSINE_SCALE = 20  # The embedder's cosines for one query differ by a few hundredths.
+COSINE_SCALE = 20  # The default model's cosines for one query differ by hundredths. Others' are scaled to them.
 _NO_SCORES = (0, 0)
 
 

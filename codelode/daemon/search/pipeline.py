@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from codelode.contract.errors import CodelodeError
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.passages import passage
@@ -23,12 +25,13 @@ from codelode.daemon.search.ranking import Array, best_first, lane_of, score
 from codelode.daemon.search.retrieval import STAGE_LIMIT_S, Evidence, Retrieval
 from codelode.daemon.store.reader import ChunkRow, Reader, Within
 from codelode.daemon.store.schema import file_of
-from codelode.models.loader import Loader, ModelGoneError
+from codelode.models.loader import Host, Loader, ModelGoneError
 
 DEFAULT_LIMIT, DEFAULT_REGEX_LIMIT = 6, 50
 LOAD_PATIENCE_S = 3  # For a model that is on disk already.
 RERANKED, RERANK_LIMIT_S, RERANK_WEIGHT = 20, 2.0, 0.15
 MAX_MERGED_LINES, MAX_MERGED_GAP, MERGE_MARGIN = 60, 3, 0.5
+_WITHOUT = {"semantic": "keyword search only", "rerank": "not reranked"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Request:
     in_docs: bool = False
     vectors: dict[str, Future[Array]] = field(default_factory=dict)  # So that several indexes share one inference.
     kinship: Kinship | None = None  # For `expand`.
+    indexed_with: str | None = None  # The fingerprint of the index's vectors, unless they are sure to be the model's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,18 +85,18 @@ class Search:
         # The model runs in its own process while the keywords are looked up.
         is_vector_due = mode in ("semantic", "hybrid") or (mode == "auto" and not query.is_identifier)
         coming = self._ask_for_vector(query, origin) if is_vector_due else None
-        if mode != "semantic" or not coming:
-            retrieval.by_keywords()
-            if not origin:
-                retrieval.by_symbols()
+        if has_keywords := mode != "semantic" or not coming:
+            _look_up_words(retrieval, origin)
             if mode == "auto" and not is_vector_due and retrieval.evidence.is_question(query):
                 coming = self._ask_for_vector(query, origin)
-        try:
-            if coming:
-                retrieval.fetch()
-                retrieval.by_vector(coming.result(STAGE_LIMIT_S)[0])
-        except (TimeoutError, ModelGoneError):
-            retrieval.evidence.dropped.append("semantic")
+        if coming:
+            retrieval.fetch()
+            host, reply = coming
+            if (vectors := self._awaited("semantic", reply, retrieval.evidence)) is not None:
+                retrieval.scale = host.loaded.scale
+                retrieval.by_vector(vectors[0])
+            elif not has_keywords:
+                _look_up_words(retrieval, origin)
         return retrieval
 
     def _rank(self, origin: ChunkRow | None, within: Within) -> None:
@@ -144,10 +148,13 @@ class Search:
                 taken += [(hit, merit) for hit in self.disk.confirmed([hit])]
         self.answer.hits = [hit for hit, _ in taken]
 
-    def _ask_for_vector(self, query: Query, origin: ChunkRow | None) -> Future[Array] | None:
-        loader, totals = self.models.embedder, self.reader.totals
-        if not (host := loader.get(LOAD_PATIENCE_S)):
-            self.answer.notices.append(f"keyword search only: the embedding model is {_plight(loader.state)}")
+    def _ask_for_vector(self, query: Query, origin: ChunkRow | None) -> tuple[Host, Future[Array]] | None:
+        totals = self.reader.totals
+        if not (host := self._host("semantic")):
+            return None
+        if self.request.indexed_with not in (None, host.loaded.fingerprint):
+            self.answer.is_partly_embedded = True
+            self.answer.notices.append("semantic index 0% built")
             return None
         if totals.waiting:
             self.answer.is_partly_embedded = True
@@ -158,25 +165,38 @@ class Search:
         if origin and (stored := self.reader.vectors([origin.id]))[0]:
             known = Future[Array]()
             known.set_result(stored[1][None])
-            return known
+            return host, known
         if query.text not in self.request.vectors:
-            self.request.vectors[query.text] = host.ask([query.text], urgent=True)
-        return self.request.vectors[query.text]
+            self.request.vectors[query.text] = host.ask([query.text], True, urgent=True)
+        return host, self.request.vectors[query.text]
 
     def _rerank(self, query: Query, evidence: Evidence, chunks: list[ChunkRow], scores: Array) -> None:
-        loader = self.models.reranker
-        if not (host := loader.get(LOAD_PATIENCE_S)):
-            self.answer.notices.append(f"not reranked: the reranking model is {_plight(loader.state)}")
+        if not (chunks and (host := self._host("rerank"))):
             return
         leading = {position: chunks[position] for position in best_first(scores)[:RERANKED]}
         passages = [passage(evidence.files[file_of(c.id)].path, c.name, c.text) for c in leading.values()]
+        if (logits := self._awaited("rerank", host.ask(query.text, passages, urgent=True), evidence)) is not None:
+            for position, logit in zip(leading, logits, strict=True):
+                scores[position] += RERANK_WEIGHT * host.loaded.scale.factor * (logit - min(logits))
+
+    def _host(self, stage: str) -> Host | None:
+        loader, model = (
+            (self.models.reranker, "reranking") if stage == "rerank" else (self.models.embedder, "embedding")
+        )
+        if not (host := loader.get(LOAD_PATIENCE_S)):
+            plight = "unavailable (`status` says why)" if loader.state == "unavailable" else f"still {loader.state}"
+            self.answer.notices.append(f"{_WITHOUT[stage]}: the {model} model is {plight}")
+        return host
+
+    def _awaited(self, stage: str, reply: Future[Any], evidence: Evidence) -> Any:
+        """None if it does not come."""
         try:
-            logits = dict(zip(leading, host.ask(query.text, passages, urgent=True).result(RERANK_LIMIT_S), strict=True))
+            return reply.result(RERANK_LIMIT_S if stage == "rerank" else STAGE_LIMIT_S)
+        except CodelodeError as error:  # A provider's.
+            self.answer.notices.append(f"{_WITHOUT[stage]}: {error.cause}")
         except (TimeoutError, ModelGoneError):
-            evidence.dropped.append("rerank")
-            return
-        for position, logit in logits.items():
-            scores[position] += RERANK_WEIGHT * (logit - min(logits.values()))
+            evidence.dropped.append(stage)
+        return None
 
     def _chunk_at(self, root: str) -> ChunkRow | None:
         """The chunk that a query of the form `path:line` points at."""
@@ -212,6 +232,12 @@ class Search:
         self.answer.hits = widened
 
 
+def _look_up_words(retrieval: Retrieval, origin: ChunkRow | None) -> None:
+    retrieval.by_keywords()
+    if not origin:
+        retrieval.by_symbols()
+
+
 def _hit(evidence: Evidence, chunk: ChunkRow, row: Array, final: float, kin: float) -> Hit:
     value = dict(zip(FEATURES, row.tolist(), strict=True))
     reasons = {
@@ -244,7 +270,3 @@ def _gap(a: Hit, b: Hit) -> int:
 def _adjoins(a: Hit, b: Hit) -> bool:
     span = max(a.end_line, b.end_line) - min(a.start_line, b.start_line) + 1
     return a.file.id == b.file.id and _gap(a, b) <= MAX_MERGED_GAP and span <= MAX_MERGED_LINES
-
-
-def _plight(state: str) -> str:
-    return "unavailable (`status` says why)" if state == "unavailable" else f"still {state}"

@@ -16,6 +16,7 @@ from codelode.daemon.parsing.terms import fold, terms
 from codelode.daemon.search.query import QUALIFIER, VAGUE, Name, Query, is_plain_word
 from codelode.daemon.store.reader import ChunkRow, FileRow, FileScores, Reader, SymbolRow, Within
 from codelode.daemon.store.schema import FILE_SHIFT, card_of, file_of
+from codelode.models.calibration import Scale
 
 STAGE_LIMIT_S = 2.0
 SCORED_CHUNKS, FETCHED_SCORES = 400, 1000
@@ -62,6 +63,7 @@ class Retrieval:
         self._candidates: set[int] = set()
         self._promising_files: set[int] = set()
         self._vector: NDArray[np.float32] | None = None
+        self.scale = Scale()  # From the model's cosines to those that the ranker knows.
         self._terms: list[str] = []
         self._all_scores: dict[int, float] = {}  # Asking again for a few more would cost as much as the first time.
         self._file_scores: dict[int, FileScores] = {}
@@ -193,7 +195,8 @@ class Retrieval:
     def _closest(self, ids: list[int]) -> list[int]:
         assert self._vector is not None
         found, values = self.reader.vectors(ids)
-        cosines = dict(zip(found, (values.reshape(-1, len(self._vector)) @ self._vector).tolist(), strict=True))
+        products = values.reshape(-1, len(self._vector)) @ self._vector * self.scale.factor + self.scale.offset
+        cosines = dict(zip(found, products.tolist(), strict=True))
         self.evidence.cosines |= cosines
         return sorted(cosines, key=cosines.__getitem__, reverse=True)
 

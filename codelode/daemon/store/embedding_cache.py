@@ -1,6 +1,7 @@
 """Vectors by model fingerprint and exact input text, shared by all projects."""
 
 import hashlib
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from sqlalchemy.schema import CreateTable
 from codelode.daemon.store.connection import Connection, as_list, listed
 from codelode.daemon.store.database import Database
 
-MAX_VECTORS = 2_000_000  # About 2 GB. The oldest go first.
+MAX_VECTORS = 2_000_000  # About 2 GB with the default model. The oldest go first.
 MAX_LOG_BYTES = 4 << 20  # Unlike an index, the cache has no tidying after which its log is emptied.
 _vectors = Table(
     "vectors",
@@ -27,21 +28,22 @@ _TRIM = delete(_vectors).where(_vectors.c.id <= select(func.max(_vectors.c.id) -
 
 
 class EmbeddingCache:
-    def __init__(self, folder: Path, fingerprint: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self.database = Database(folder / "embeddings-1.sqlite", _CREATION, MAX_LOG_BYTES)
-        self._fingerprint = fingerprint
+        self._reopening = threading.Lock()
 
-    def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
-        if self.database.is_corrupt or self.database.is_closed:
-            self.database.close()
-            self.database = Database(self.database.path, _CREATION, MAX_LOG_BYTES)
-        by_key = {self._key(text): text for text in texts}
+    def find(self, fingerprint: str, texts: Sequence[str]) -> dict[str, NDArray[np.float16]]:
+        with self._reopening:
+            if self.database.is_corrupt or self.database.is_closed:
+                self.database.close()
+                self.database = Database(self.database.path, _CREATION, MAX_LOG_BYTES)
+        by_key = {_key(fingerprint, text): text for text in texts}
         with self.database.reading() as connection:
             rows = connection.run(_FIND, keys=as_list(by_key))
         return {by_key[key]: np.frombuffer(vector, np.float16) for key, vector in rows}
 
-    def keep(self, vectors: Mapping[str, NDArray[np.float16]]) -> None:
-        rows = [(None, self._key(text), vector.tobytes()) for text, vector in vectors.items()]
+    def keep(self, fingerprint: str, vectors: Mapping[str, NDArray[np.float16]]) -> None:
+        rows = [(None, _key(fingerprint, text), vector.tobytes()) for text, vector in vectors.items()]
 
         def job(connection: Connection) -> None:
             connection.insert(_vectors, rows)
@@ -49,5 +51,6 @@ class EmbeddingCache:
 
         self.database.write(job)
 
-    def _key(self, text: str) -> str:
-        return hashlib.sha256(f"{self._fingerprint}\0{text}".encode()).hexdigest()[:32]
+
+def _key(fingerprint: str, text: str) -> str:
+    return hashlib.sha256(f"{fingerprint}\0{text}".encode()).hexdigest()[:32]
