@@ -35,7 +35,7 @@ class GpuRuntime:
         if np.isfinite(output).all():
             return output
         if not was_half:
-            raise NoGpuError("the GPU returned values that are not finite: update its driver, or set device to cpu")
+            raise FloatingPointError("the GPU returned values that are not finite")
         self.use_float32()  # An overflow ends as NaN in the next norm, and attention carries that to every token.
         return self.run(inputs)
 

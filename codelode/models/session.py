@@ -1,7 +1,6 @@
 """A model's ONNX Runtime session and tokenizer. Any number of threads may share one."""
 
 import logging
-import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, Truncation
 
 from codelode.models.catalog import Model, Precision
-from codelode.models.drivers import CPU, CUDA, WEBGPU
+from codelode.models.drivers import CPU, CUDA, WEBGPU, NoGpuError
 
 if TYPE_CHECKING:
     from codelode.models.gpu_runtime import GpuRuntime
@@ -22,12 +21,6 @@ DEVICES = {CPU: "cpu", CUDA: "cuda", WEBGPU: "webgpu"}
 IN_FLOAT16 = {CUDA}  # Not every WebGPU adapter has the type.
 # Padding included. WebGPU holds a batch's attention scores in one buffer, and its GPU often draws the screen too.
 BATCH_TOKENS = {CPU: 16_384, CUDA: 16_384, WEBGPU: 4096}
-# ONNX Runtime has no exception for it. These are the words of its arena, CUDA, cuBLAS, C++ and WebGPU.
-OUT_OF_MEMORY = re.compile(
-    r"failed to allocate|available memory of|out.?of.?(device.)?memory|alloc(ation)?_failed|bad_alloc"
-    r"|exceeds the max buffer size|failed to create gpu buffer",
-    re.IGNORECASE,
-)
 MAX_CHARS_PER_TOKEN = 12  # Spares the tokenizer the far end of a huge line.
 log = logging.getLogger(__name__)
 
@@ -67,24 +60,28 @@ class Session:
         """One row for each text, in the order of `lengths`, which are counts of tokens.
 
         `run` gets the numbers of a batch's texts, longest first, and returns a row for each. An int8 text runs alone:
-        it needs no padding, and its scales depend on no other text. Running out of memory halves all later batches.
+        it needs no padding, and its scales depend on no other text. A batch that fails is halved, as are all later ones.
         """
         order = sorted(range(len(lengths)), key=lambda number: -lengths[number])
-        parts, done = [], 0
+        parts, done, tokens = [], 0, self.batch_tokens
         while done < len(order):
             longest = max(1, lengths[order[done]])
-            batch = order[done : done + max(1, self.batch_tokens // longest)]
+            batch = order[done : done + max(1, tokens // longest)]
             try:
                 parts.append(run(batch))
                 done += len(batch)
             except Exception as error:
-                if not (isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error))):
+                # A lack of memory has no exception of its own: WebGPU only logs it, and then fails on the bad buffer.
+                if len(batch) > 1:
+                    tokens = len(batch) // 2 * longest
+                elif self.gpu:
+                    cause = f"{self.device} fails even on one text of {longest} tokens ({error})"
+                    raise NoGpuError(f"{cause}: free the GPU's memory, or set device to cpu") from error
+                else:
                     raise
-                if len(batch) == 1:
-                    cause = f"one text of {longest} tokens does not fit in the memory of the device {self.device}"
-                    raise MemoryError(f"{cause}: free some, or choose another device or a smaller model") from error
-                self.batch_tokens = len(batch) // 2 * longest
-                log.warning("%s ran out of memory; batches now hold %d tokens", self.device, self.batch_tokens)
+        if tokens < self.batch_tokens:  # Only now is it clear that the size was to blame.
+            log.warning("%s ran out of memory; batches now hold %d tokens", self.device, tokens)
+            self.batch_tokens = tokens
         return np.concatenate(parts)[np.argsort(order)] if parts else np.empty((0, 0), np.float32)
 
     def probe(self) -> NDArray[np.float32]:
