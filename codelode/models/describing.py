@@ -18,6 +18,7 @@ def describe(source: Source) -> Model:
     config, limits = _read(source, "config.json"), _read(source, "sentence_bert_config.json")
     if "tokenizer.json" not in source.files:
         raise _unsupported(source, "it has no tokenizer.json", "Save it with a fast tokenizer, or use another model.")
+    _read(source, "tokenizer.json")
     is_reranker = any(name.endswith("ForSequenceClassification") for name in config.get("architectures") or ())
     if is_reranker and len(config.get("id2label", "01")) != 1:
         raise _unsupported(source, "it is a classifier with several labels", "Use a cross-encoder with one score.")

@@ -19,6 +19,7 @@ from codelode.contract.tools import bad_argument
 from codelode.models.catalog import PROFILES, Model, known_model, provider_of, stored_models
 from codelode.models.choice import choices_of, spelt_out
 from codelode.models.converting import converted
+from codelode.models.sources import Repository
 
 Reply = tuple[dict[str, Any], list[str]]
 
@@ -57,7 +58,7 @@ def remove(names: list[str]) -> Reply:
             )
     for model in doomed:
         shutil.rmtree(model.folder)
-        rest = f"its download is shared with other programs, and goes with `hf cache rm model/{model.name}`"
+        rest = f"its download stays in {Repository(model.name, None).download}, which other programs may use"
         lines.append(f"removed the converted {model.name}; {'the folder is untouched' if model.is_local else rest}")
     return {"removed": [model.name for model in doomed]}, lines
 

@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from codelode.contract.errors import Code, CodelodeError, explained
 from codelode.contract.files import replace_file
 from codelode.models.bert import bert
-from codelode.models.catalog import PINNED, Model, Precision, known_model
+from codelode.models.catalog import Model, Precision, known_model
 from codelode.models.describing import USE_ANOTHER, describe
 from codelode.models.graph import Graph, saturation_probe
 from codelode.models.inputs import SHIPPED_INPUTS
@@ -43,7 +43,7 @@ def prepare(name: str, precision: Precision) -> Model:
                 with open(file, "rb") as written:
                     os.fsync(written.fileno())
                 file.replace(model.folder / file.name)
-    if not known and model not in PINNED.values():
+    if not known:
         model.record()
     return model
 

@@ -45,7 +45,17 @@ class Folder:
 class Repository:
     def __init__(self, name: str, commit: str | None) -> None:
         self.name, self._commit = name, commit
-        self.repair = f"Delete the download with `hf cache rm model/{name}`, and it is fetched again."
+
+    @property
+    def download(self) -> Path:
+        """In the Hub's cache, which other programs share."""
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        return Path(HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}")
+
+    @property
+    def repair(self) -> str:
+        return f"Delete {self.download} to have it fetched again."
 
     @property
     def files(self) -> list[str]:
@@ -53,7 +63,7 @@ class Repository:
 
     @property
     def revision(self) -> str:
-        return self._commit or self._listing[0]
+        return self._commit if self._commit and len(self._commit) == 40 else self._listing[0]
 
     def fetch(self, file: str) -> Path:
         from huggingface_hub import hf_hub_download
@@ -75,6 +85,8 @@ class Repository:
         return str(info.sha), [sibling.rfilename for sibling in info.siblings or ()]
 
     def _explained(self, error: Exception) -> CodelodeError:
+        from huggingface_hub.errors import HFValidationError
+
         reason = error.__cause__ or error
         status = getattr(getattr(reason, "response", None), "status_code", None)
         if status in (401, 403, 404):  # The Hub answers 401 for a name that does not exist.
@@ -82,11 +94,13 @@ class Repository:
             next_step = (
                 f"Check the name. Download a private or gated model yourself and name its folder; or else {MIRROR}."
             )
+        elif isinstance(reason, HFValidationError):
+            cause, next_step = "that is no name on the Hub", "Use OWNER/NAME, or a folder's path from / or ~/."
         elif isinstance(reason, OSError) and reason.errno:
             cause, next_step = str(reason), "Check the free disk space and the permissions of the cache."
         else:
             cause = f"the download failed or was cut off ({type(reason).__name__}: {str(reason)[:200]})"
-            next_step = f"It is tried again by itself. Check the network, or {MIRROR}."
+            next_step = f"Check the network and try again, or {MIRROR}."
         return CodelodeError(Code.MODEL_UNAVAILABLE, f"the model {self.name} cannot be had: {cause}", next_step)
 
 
