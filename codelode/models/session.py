@@ -60,7 +60,7 @@ class Session:
         """One row for each text, in the order of `lengths`, which are counts of tokens.
 
         `run` gets the numbers of a batch's texts, longest first, and returns a row for each. An int8 text runs alone:
-        it needs no padding, and its scales depend on no other text. A batch that fails is halved, as are all later ones.
+        it needs no padding, and its scales depend on no other text. A failed batch is halved, as are later ones.
         """
         order = sorted(range(len(lengths)), key=lambda number: -lengths[number])
         parts, done, tokens = [], 0, self.batch_tokens
