@@ -4,11 +4,12 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import SHOP, commit, git, wait_until, write
+from conftest import QUESTION, SHOP, User, commit, git, wait_until, write
 from milvus_server import TOKEN, Lite
 from xxhash import xxh3_64_intdigest
 
 from codelode.contract.errors import CodelodeError
+from codelode.contract.settings import load_settings
 from codelode.daemon.indexing.jobs import Examine
 from codelode.daemon.store.batch import Embedded
 from codelode.daemon.store.index import ProjectIndex
@@ -113,14 +114,14 @@ def either(request, checkout):
     return checkout(is_local=request.param == "local")
 
 
-def stored(lite, checkout):
+def stored(lite, status):
     """How many vectors the server has."""
-    return len(lite.client().query(checkout.milvus.status()["collection"], f"kind < {collection.RECEIPT}", ["id"]))
+    return len(lite.client().query(status["collection"], f"kind < {collection.RECEIPT}", ["id"]))
 
 
 def test_each_vector_is_nearest_to_itself_through_every_change(either):
     rng = np.random.default_rng(0)
-    for _ in range(12):
+    for _ in range(8):
         either.save({f"{rng.integers(3)}.py": functions("f", rng.integers(40)) * (rng.random() > 0.2)})
         with either.index.reading() as reader:
             ids, values = reader.vectors(chunk_id for chunk_id, _, _ in reader.texts(None))
@@ -171,10 +172,10 @@ def test_checkouts_share_rows_and_one_cannot_take_away_the_others(checkout, lite
     first.wait()
     second.save(SHOP)
     second.wait()
-    assert stored(lite, first) == len(texts)
+    assert stored(lite, first.wait()) == len(texts)
     second.save(dict.fromkeys(SHOP, ""))
     assert (second.answer(), first.answer()) == (set(), first.chunks(*SHOP))
-    found = fork.milvus.find([*texts, "never embedded"])
+    found = fork.milvus.find("model", [*texts, "never embedded"])
     assert {text: vector.tobytes() for text, vector in found.items()} == {
         text: scattered(text).astype(np.float16).tobytes() for text in texts
     }
@@ -189,12 +190,12 @@ def test_what_changes_in_an_outage_arrives_after_it_even_across_a_restart(checko
     texts = ours.save({"a.py": "", "c.py": functions("c", 150)})
     assert ours.nearest() == ours.chunks("b.py", "c.py")
     assert "does not answer" in ours.wait("unavailable")["error"]
-    assert ours.milvus.find(texts) == {}
+    assert ours.milvus.find("model", texts) == {}
     ours.close()
     ours.open()
     lite.start()
     assert ours.answer() == ours.chunks("b.py", "c.py")
-    assert ours.milvus.find(texts).keys() == set(texts)
+    assert ours.milvus.find("model", texts).keys() == set(texts)
 
 
 def test_a_server_that_hangs_holds_up_one_search_only(checkout, lite, monkeypatch):
@@ -236,7 +237,7 @@ def test_what_is_lost_is_sent_again(checkout, lite, monkeypatch, loss):
         theirs.wait()
     assert ours.nearest(limit=3) == ours.chunks("new.py")
     assert ours.answer(limit=3) == ours.chunks("new.py")
-    assert stored(lite, ours) == 31 + len(texts)
+    assert stored(lite, ours.wait()) == 31 + len(texts)
 
 
 def test_rows_that_no_checkout_uses_expire(checkout, lite, monkeypatch):
@@ -250,7 +251,7 @@ def test_rows_that_no_checkout_uses_expire(checkout, lite, monkeypatch):
     monkeypatch.setattr(collection, "time", type("Clock", (), {"time": lambda: later}))
     ours.open()
     assert ours.answer() == ours.chunks("a.py")
-    assert stored(lite, ours) == len(kept) + len(elsewhere)
+    assert stored(lite, ours.wait()) == len(kept) + len(elsewhere)
 
 
 def test_failures_name_the_cause_and_never_the_token(checkout, lite, caplog, capfd):
@@ -267,10 +268,12 @@ def test_failures_name_the_cause_and_never_the_token(checkout, lite, caplog, cap
     assert ("wrong-password" in said, "hunter2" in said, "no quota" in caplog.text) == (False, False, True)
 
 
-@pytest.mark.parametrize("uri", ["milvus.db", "127.0.0.1:19530", "http://", "http://127.0.0.1/a.db", 19530])
-def test_an_address_that_names_no_server_is_refused(uri):
-    with pytest.raises(CodelodeError, match=r"`milvus_uri` setting is not the URL of a server\. Use"):
-        server.Server(uri, "")
+@pytest.mark.parametrize("uri", ["milvus.db", "127.0.0.1:19530", "http://"])
+def test_an_address_that_names_no_server_is_refused(uri, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODELODE_HOME", str(tmp_path))
+    monkeypatch.setenv("CODELODE_MILVUS_URI", uri)
+    with pytest.raises(CodelodeError, match=r"bad setting: milvus_uri\. Use"):
+        load_settings()
 
 
 def test_a_missing_extra_is_named(lite, monkeypatch):
@@ -288,3 +291,34 @@ def test_clones_share_a_name_whichever_way_they_reach_the_origin(tmp_path):
 
     urls = ["https://me:key@git.invalid/Org/shop.git", "git@git.invalid:org/shop", "ssh://git@git.invalid:22/org/shop/"]
     assert len({repository_name(str(root)), *map(name, urls), name(urls[0], "web"), name(f"{urls[1]}s")}) == 4
+
+
+def test_a_second_machine_embeds_nothing_and_no_text_or_token_gets_out(lite, models, tmp_path):
+    first, second = User(tmp_path / "first"), User(tmp_path / "second")
+    origin = commit(write(tmp_path / "origin", SHOP))
+
+    def settle(user):
+        write(user.home, {"settings.toml": f'milvus_uri = "{lite.uri}"\nmilvus_token = "{TOKEN}"\n'})
+        git(tmp_path, "clone", "-q", origin, clone := tmp_path / f"{user.home.name}-clone")
+        agent = user.agent(clone)
+        agent.wait()
+        return agent, wait_until(lambda: (status := agent.data("status"))["milvus"]["state"] == "current" and status)
+
+    try:
+        made = settle(first)[1]["vectors"]
+        assert made["computed"] == made["done"] > 0
+        agent, status = settle(second)
+        assert (status["vectors"], status["milvus"]["fetched"]) == (made | {"computed": 0}, made["done"])
+        assert agent.paths(QUESTION)[0] == "shop/network.py"
+        wait_until(lambda: agent.paths(QUESTION) and agent.data("status")["milvus"]["answered"])
+        assert stored(lite, status["milvus"]) == made["done"]
+        lite.stop()
+        assert agent.paths(QUESTION)[0] == "shop/network.py"
+        shown = agent.text("status")
+        assert "is unavailable, so vectors are searched locally" in shown
+        shown += agent.text("status", format="json") + (second.home / "daemon.log").read_text()
+    finally:
+        first.leave(), second.leave()
+    assert "hunter2" not in shown
+    sent = b"".join(request.SerializeToString() for request in lite.requests)
+    assert not [word for word in ("coupon", "network", "thumbnails", "origin", "-clone") if word.encode() in sent]

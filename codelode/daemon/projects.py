@@ -29,10 +29,12 @@ from codelode.daemon.search.pipeline import Models
 from codelode.daemon.store.database import Database, ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
+from codelode.daemon.store.milvus.server import Server
 from codelode.daemon.store.reader import Reader
 from codelode.daemon.turns import going_first
 from codelode.daemon.workspace.extensions import checked_extensions
 from codelode.daemon.workspace.files import Source
+from codelode.daemon.workspace.origin import repository_name
 from codelode.daemon.workspace.patterns import problem_with
 from codelode.daemon.workspace.rules import Ignores
 from codelode.models.choice import choices_of
@@ -47,7 +49,9 @@ log = logging.getLogger(__name__)
 
 
 class Project:
-    def __init__(self, source: Source, ignores: Ignores, parsers: Parsers, embedding: Embedding) -> None:
+    def __init__(
+        self, source: Source, ignores: Ignores, parsers: Parsers, embedding: Embedding, milvus: Server | None
+    ) -> None:
         self.root, self.source, self.ignores = source.root, source, ignores
         self.opened_at = time.monotonic()
         self.searches, self.search_times_ms = 0, deque[float](maxlen=1000)
@@ -59,6 +63,12 @@ class Project:
         self.indexer = Indexer(source, ignores, self.index, parsers, self._on_change)
         self.parsers = parsers
         self.linker = Linker(source, self.index, parsers, self.feed.is_paused, self.indexer.report)
+        self.milvus = None
+        if milvus:
+            from codelode.daemon.store.milvus.backend import MilvusBackend
+
+            self.milvus = MilvusBackend(self.index, milvus, repository_name(self.root))
+            self.feed.find_shared = self.milvus.find
         self.indexer.start()
         self._on_change([])
 
@@ -96,6 +106,8 @@ class Project:
 
     def close(self) -> None:
         self.indexer.close()
+        if self.milvus:
+            self.milvus.close()
         self.index.database.close()
 
     def _on_change(self, edited: list[str]) -> None:
@@ -122,6 +134,7 @@ class Projects:
                 cause = f"the pattern {pattern[:40]!r} of the `ignore` setting {problem}"
                 raise CodelodeError(Code.BAD_FILE, cause, f"Correct {paths.settings_file()} or CODELODE_IGNORE.")
         self._parsers = parsers
+        self._milvus = Server(settings.milvus_uri, settings.milvus_token) if settings.milvus_uri else None
         self._cache = EmbeddingCache(Path(paths.cache_dir()))
         self._embeddings = {
             loader: Embedding(loader, self._cache, workers, settings.cpu_percent)
@@ -160,10 +173,10 @@ class Projects:
                 source = Source(root, self.settings.max_file_bytes, self.extensions | choices.extensions)
                 ignores = Ignores(choices.ignore, self.settings.ignore)
                 try:
-                    self._open[root] = Project(source, ignores, self._parsers, self._embedding)
+                    self._open[root] = Project(source, ignores, self._parsers, self._embedding, self._milvus)
                 except ReopenError:
                     self.drop_index(root)
-                    self._open[root] = Project(source, ignores, self._parsers, self._embedding)
+                    self._open[root] = Project(source, ignores, self._parsers, self._embedding, self._milvus)
             return self._open[root]
 
     def using(self, root: str, work: Callable[[Project], T]) -> T:
@@ -227,6 +240,8 @@ class Projects:
             self._close(root)
         self.library.close()
         self._parsers.close()
+        if self._milvus:
+            self._milvus.close()
 
     def _lock_of(self, root: str) -> "threading.RLock":
         return self._locks.setdefault(root, threading.RLock())

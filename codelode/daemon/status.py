@@ -27,7 +27,10 @@ def status_of(project: Project, loaders: dict[str, Loader]) -> dict[str, Any]:
     if not backlog and (loader.error or not loader.loaded):  # "Ready" vouches for the model too.
         loader.get()
     error = indexer.error or (None if backlog else loader.error or feed.error)
-    is_filling = waiting or totals.unlinked or not (loader.loaded and is_adopted)
+    milvus = project.milvus.status() if project.milvus else None
+    is_filling = (
+        (milvus and milvus["state"] == "behind") or waiting or totals.unlinked or not (loader.loaded and is_adopted)
+    )
     state = "error" if error else "indexing" if backlog else "embedding" if is_filling else "ready"
     progress = None
     if backlog and not error:
@@ -55,6 +58,7 @@ def status_of(project: Project, loaders: dict[str, Loader]) -> dict[str, Any]:
         "chunks": totals.chunks,
         "languages": totals.languages,
         "vectors": {"done": done, "waiting": waiting, "computed": feed.embedded},
+        "milvus": milvus,
         "unlinked": totals.unlinked,
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())],
         "warnings": [{"path": path, "reason": reason} for path, reason in sorted(warnings.items())],
@@ -118,6 +122,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         ("extensions", " ".join(map("=".join, status["extensions"].items()))),
         ("model", model_line(status)),
         *other_model_rows(status),
+        ("milvus", status["milvus"] and _milvus_line(status["milvus"])),
         ("watching", status["why_polling"] and f"each search checks the tree: {status['why_polling']}"),
         ("searches", searches["count"] and "{count:,}, p50 {p50_ms} ms, p95 {p95_ms} ms".format(**searches)),
     ]
@@ -129,3 +134,10 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         more = f" and {len(files) - SKIPPED_SHOWN:,} more" if len(files) > SKIPPED_SHOWN else ""
         rows.append((label, f"{reason}: {', '.join(files[:SKIPPED_SHOWN])}{more}"))
     return [f"{label:10} {value}" for label, value in rows if value]
+
+
+def _milvus_line(milvus: dict[str, Any]) -> str:
+    line = f"{milvus['server']} is {milvus['state']}"
+    if milvus["state"] != "current":
+        line += ", so vectors are searched locally"
+    return line + (f". {milvus['error']}" if milvus["error"] else "")

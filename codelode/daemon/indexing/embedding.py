@@ -7,15 +7,15 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from codelode.contract.errors import CodelodeError, explained
 from codelode.daemon.indexing.pace import Pace
-from codelode.daemon.parsing.passages import passage
-from codelode.daemon.store.batch import EMBEDDED_CHARS, Embedded, fact
+from codelode.daemon.store.batch import EMBEDDED_CHARS, Embedded
 from codelode.daemon.store.database import ReopenError
 from codelode.daemon.store.embedding_cache import EmbeddingCache
 from codelode.daemon.store.index import ProjectIndex
@@ -34,10 +34,12 @@ class Feed:
 
     index: ProjectIndex
     is_paused: Callable[[], bool]  # While its keywords are being indexed.
+    # Vectors that other machines have made, by a model's fingerprint and the texts.
+    find_shared: Callable[[str, Sequence[str]], dict[str, NDArray[np.float16]]] | None = None
     last_used: float = 0
     favourites: deque[str] = field(default_factory=lambda: deque(maxlen=64))  # Paths that jump the queue, last first.
     pace: Pace = field(default_factory=Pace)
-    embedded: int = 0  # Texts that the model ran on, as against those found in the cache.
+    embedded: int = 0  # Texts that the model ran on, as against those found in the cache or in Milvus.
     error: CodelodeError | None = None
     retry_at: float = 0
     retry_s: float = 0
@@ -45,8 +47,8 @@ class Feed:
     model: str = field(init=False)  # The fingerprint of the index's vectors. Read it before the index, not after.
 
     def __post_init__(self) -> None:
-        with self.index.database.reading() as connection:
-            self.model = fact(connection, "model").decode()
+        with self.index.reading() as reader:
+            self.model = reader.fingerprint()
 
 
 class Embedding:
@@ -125,8 +127,8 @@ class Embedding:
         batch = _next_batch(feed, CPU_TEXTS_PER_WORKER * self._workers if on_cpu else LARGE_BATCH)
         if not batch:
             return False
-        texts = [chunk.text if chunk.kind == "card" else passage(path, chunk.name, chunk.text) for chunk, path in batch]
-        vectors = self._cache.find(model, texts)
+        texts = [chunk.embedder_input(path) for chunk, path in batch]
+        vectors = self._known(feed, model, texts)
         if missing := sorted(set(texts) - vectors.keys(), key=len, reverse=True):
             if not (host := self._host_for(feed)) or host.loaded.fingerprint != model:
                 return True
@@ -144,6 +146,13 @@ class Embedding:
                 )
         feed.pace.record(sum(min(len(chunk.text), EMBEDDED_CHARS) for chunk, _ in batch))
         return True
+
+    def _known(self, feed: Feed, model: str, texts: list[str]) -> dict[str, NDArray[np.float16]]:
+        vectors = self._cache.find(model, texts)
+        if feed.find_shared and (shared := feed.find_shared(model, [text for text in texts if text not in vectors])):
+            self._cache.keep(model, shared)
+            vectors |= shared
+        return vectors
 
     def _host_for(self, feed: Feed) -> Host | None:
         if not (host := self._loader.get(AWAIT_MODEL_S)):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.settings import BASE_URL, HIDDEN, without_login
+from codelode.contract.settings import HIDDEN, without_login
 
 CONNECT_S = 5
 MAX_CAUSE_CHARS = 300
@@ -20,12 +20,6 @@ _GRPC_OPTIONS = {"grpc.max_reconnect_backoff_ms": 5000}  # By default it comes t
 
 class Server:
     def __init__(self, uri: str, token: str) -> None:
-        if not (isinstance(uri, str) and BASE_URL.fullmatch(uri)) or uri.endswith(".db"):
-            next_step = "Use a server's address, such as http://localhost:19530 or a Zilliz Cloud endpoint."
-            raise CodelodeError(Code.BAD_FILE, "the `milvus_uri` setting is not the URL of a server", next_step)
-        if not isinstance(token, str):
-            next_step = "Use a string: an API key, or USER:PASSWORD."
-            raise CodelodeError(Code.BAD_FILE, "the `milvus_token` setting is not a string", next_step)
         if not find_spec("pymilvus"):
             next_step = (
                 "Run `uv tool install '.[milvus]'` in codelode's folder, "
