@@ -69,6 +69,29 @@ def run(unknown, cart: Basket, rounded):
     s.loads("")  # => loads
     json.loads("")
     Basket.empty().first.total()  # => Line.total
+    for item in [cart, cart.first]:
+        item.total()  # => Cart.total => Line.total ~> Gift.total
+    pick = unknown.rate
+    pick()  # ~> rate
+
+
+def narrow(line: s.cart.Line):
+    if isinstance(line, Basket):
+        line.total()  # => Line.total ~> Cart.total ~> Gift.total
+
+
+class Job:
+    def go(self):
+        self.save()  # => Job.save ~> Quiet.save
+
+    def save(self): ...
+
+
+class Quiet:
+    def save(self): ...
+
+
+class QuietJob(Quiet, Job): ...
 """,
     },
     "javascript": {
@@ -123,6 +146,19 @@ export async function make(): Promise<Gift> {
 }
 """,
         "app/src/ui/page.tsx": "export const Page = () => <div />;\n",
+        "app/src/modal/view.ts": "export default function Modal() {}\nexport function shut() {}\n",
+        "app/src/modal/index.ts": "export { default } from './view';\nexport { default as Box } from './view';\n",
+        "app/src/open.ts": """\
+import M, { Box } from './modal';
+import { shut as close } from '@parts/view';
+M(); // => Modal
+Box(); // => Modal
+close(); // ~> shut
+class Safe {
+  #key() {}
+  open() { this.#key(); } // => Safe.#key
+}
+""",
         "app/src/main.tsx": """\
 import * as core from '@shop/core';
 import { type Priced, create } from '@shop/core';
@@ -451,7 +487,7 @@ def test_callers_are_exactly_the_marked_lines(language, regular, tmp_path):
     expected = defaultdict(set)
     for path, text in PROJECTS[language].items():
         for number, line in enumerate(text.split("\n"), 1):
-            for arrow, symbol in re.findall(r"([=~])> ([\w.:]+)", re.split("// |# ", line + "# ")[1]):
+            for arrow, symbol in re.findall(r"([=~])> ([\w.:#]+)", re.split("// |# ", line + "# ")[1]):
                 expected[symbol].add((path, number, "resolved" if arrow == "=" else "name"))
     agent = regular.agent(write(tmp_path, PROJECTS[language]))
     agent.wait("embedding", "ready")

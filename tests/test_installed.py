@@ -48,7 +48,8 @@ def test_the_official_client_finds_a_function_by_meaning(installed, mode, versio
     async def ask():
         async with mcp.Client(mcp.StdioServerParameters(**entry, cwd=project), mode=mode) as client:
             assert client.protocol_version == version
-            assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read", "reindex", "status"]
+            names = [tool.name for tool in (await client.list_tools()).tools]
+            assert names == ["search", "read", "relate", "search_docs", "libraries", "reindex", "status"]
             return await client.call_tool("search", {"query": QUESTION, "format": "json"})
 
     result = asyncio.run(ask())

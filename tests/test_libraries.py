@@ -102,6 +102,17 @@ def test_docs_of_another_major_version_do_not_mix_with_the_installed_one(open_pr
     }
 
 
+def test_an_alias_has_its_own_version_and_a_range_means_the_projects(open_project, tmp_path):
+    npm_project(tmp_path, "old", "0.7.3", "dial")
+    npm_project(tmp_path, "aliased", "2.1.3", "connect")
+    wanted = {"dependencies": {"aliased": "2.1.3", "old": "npm:aliased@0.7.3"}}
+    files = {"package.json": wanted, "node_modules/old/package.json": {"name": "aliased", "version": "0.7.3"}}
+    agent = open_project({path: json.dumps(content) for path, content in files.items()})
+    for library, version in (("old", "0.7.3"), ("aliased@^2.1.0", "2.1.3"), ("aliased>=2", "2.1.3")):
+        hits = docs(agent, "open a connection", library=library)["results"]
+        assert {(hit["version"], hit.get("project_version")) for hit in hits} == {(version, None)}
+
+
 def test_an_absent_library_names_the_command_that_adds_it(open_project):
     agent = open_project({"requirements.txt": "absent==1.2\n"})
     with pytest.raises(ToolError, match=r"^NOT_INSTALLED.*`codelode libraries add absent --version 1\.2`"):
@@ -170,8 +181,16 @@ def test_an_agent_adds_no_folder_outside_the_project_and_no_secret(open_project,
             add(agent, "private", source=source)
     reply = regular.data("libraries", "add", "private", "--source", "../outside", cwd=agent.root)
     assert reply["libraries"][0]["pages"] == 1
-    with pytest.raises(ToolError, match="outside the project"):
-        agent.text("libraries", action="update", library="private")
+    regular.run("libraries", "add", "whole", "--source", "docs", cwd=agent.root)
+    for library in ("private", "whole"):
+        with pytest.raises(ToolError, match="not updated from here"):
+            agent.text("libraries", action="update", library=library)
+    add(agent, "whole", source="docs")
+    assert sorted(row["pages"] for row in agent.data("libraries", action="list", library="whole")["libraries"]) == [
+        1,
+        2,
+    ]
+    assert len(agent.data("read", target="open.md", library="whole")["results"]) == 2
 
 
 def test_stored_docs_outlive_their_source_the_cache_and_a_failed_update(user, tmp_path):

@@ -12,7 +12,7 @@ from tiny_models import BERT, EMBEDDERS, RERANKERS, VOCABULARY, write_model
 from codelode.contract import paths, settings
 from codelode.contract.errors import CodelodeError
 from codelode.contract.settings import Settings, load_settings
-from codelode.models import calibration, providers
+from codelode.models import calibration
 from codelode.models.catalog import EMBEDDER, FAST, PROFILES, RERANKER, known_model
 from codelode.models.choice import Choice, choices_of
 from codelode.models.embedder import Embedder
@@ -154,7 +154,7 @@ def test_a_model_that_cannot_run_says_why_and_leaves_nothing_behind(tiny, tmp_pa
 
 
 def test_a_name_overrides_its_profile_and_docs_follow_the_code():
-    assert (tuple(PROFILES), settings.PROVIDERS) == (settings.CHOICES["profile"], providers.PROVIDERS)
+    assert tuple(PROFILES) == settings.CHOICES["profile"]
     chosen = choices_of(Settings(profile="quality", model="~/mine/", dimensions=64))
     assert chosen["model"] == chosen["docs_model"] == Choice(str(Path.home() / "mine"), dimensions=64)
     assert chosen["reranker"] == Choice(PROFILES["quality"][1], is_reranker=True)

@@ -68,7 +68,8 @@ class Build:
                 ]
                 for word in ("cart", "tax", "os")
             }
-            return rows, found, reader.totals, self.indexer.tree.skipped, self.indexer.tree.warnings
+            totals = reader.totals._replace(layout=0)  # It depends on the ids of files.
+            return rows, found, totals, self.indexer.tree.skipped, self.indexer.tree.warnings
 
     def close(self):
         self.indexer.close()

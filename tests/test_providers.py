@@ -17,8 +17,8 @@ from conftest import wait_until
 from provider_servers import KEY, RERANKERS, ProviderServer, Reply, hang_up, logit, require, stall, vector
 
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.settings import Settings
-from codelode.models.providers import PROVIDERS, account, client, connection
+from codelode.contract.settings import PROVIDERS, Settings
+from codelode.models.providers import account, client, connection
 from codelode.models.providers.account import Account
 from codelode.models.providers.opening import open_provider
 from codelode.models.providers.remote import PROBE

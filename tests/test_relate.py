@@ -200,6 +200,46 @@ def test_impact_of_the_diff_sees_edits_and_removals_and_runs_no_filter(open_proj
     assert not (tmp_path / "ran").exists()
 
 
+CORE = """\
+from a import price
+
+
+@cache
+def total():
+    return price()
+
+
+class A:
+    def run(self): ...
+
+
+class B:
+    def run(self): ...
+
+
+def use():
+    B().run()
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "test"),
+    [
+        ("a.py", "price", "cost", "test_total"),
+        ("core.py", "@cache\n", "", "test_total"),
+        ("core.py", "from a", "from b", "test_total"),
+        ("core.py", "B:\n    def run", "B:\n    def walk", "test_use"),
+    ],
+)
+def test_impact_of_the_diff_reaches_the_test_that_may_break(open_project, tmp_path, path, old, new, test):
+    tests = "import core\n\n\ndef test_total():\n    core.total()\n\n\ndef test_use():\n    core.use()\n"
+    files = {"a.py": "def price(): ...\n", "core.py": CORE, "test_core.py": tests}
+    agent = open_project(root=commit(write(tmp_path, files)))
+    write(tmp_path, {path: files[path].replace(old, new)})
+    reached = [r["symbol"] for r in ask(agent, "impact")["results"] if r["test"] and r["symbol"]]
+    assert reached == [test] + ["test_use"] * old.startswith("from")  # An import is part of the module that both use.
+
+
 def test_a_quoted_line_has_its_secret_masked(open_project):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     agent = open_project({"a.py": f'def log_in(token): pass\nlog_in("{token}")\n'})

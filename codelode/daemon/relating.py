@@ -1,5 +1,7 @@
 """The `relate` tool: refresh, find what is asked about, hand it to its verb, and own up to what is pending."""
 
+import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 from codelode.contract.display import counted
@@ -15,10 +17,11 @@ from codelode.daemon.graph.verbs import Verbs
 from codelode.daemon.indexing.jobs import Job, Names, Trace
 from codelode.daemon.parsing.languages import language_of
 from codelode.daemon.parsing.links.dialects import DIALECTS
+from codelode.daemon.parsing.links.facts import Use
 from codelode.daemon.projects import Project
 from codelode.daemon.search.hits import Disk
 from codelode.daemon.search.locating import LOCATION
-from codelode.daemon.store.reader import Reader
+from codelode.daemon.store.reader import FileRow, Reader, SymbolRow
 from codelode.daemon.surveying import surveyed
 
 T = TypeVar("T")
@@ -92,7 +95,9 @@ class _Asking:
             case "neighbors":
                 return verbs.neighbors(targets, question.hops or 1)
             case "impact":
-                return verbs.impact(targets, verbs.about(targets[0]), question.hops or IMPACT_HOPS, [])
+                return verbs.impact(
+                    [*targets, *verbs.members(targets)], verbs.about(targets[0]), question.hops or IMPACT_HOPS, []
+                )
         if not question.to:
             raise bad_argument("`shortest-path` needs `to`", "Give the symbol at the other end.")
         return verbs.shortest_path(targets, _definitions(one_symbol(self.reader, self.project.root, question.to)))
@@ -126,16 +131,31 @@ class _Asking:
             if not (dialect := DIALECTS.get(language_of(path, self.project.source.extensions).name)):
                 continue
             symbols = self.reader.symbols_of(file.id) if file and self.disk.is_current(file) else []
-            for line in sorted(changed_lines(old, new)) if file and symbols else ():
-                symbol = innermost(symbols, line)
-                changed |= {def_of(symbol): None} if symbol else {}
-            for name in sorted(self._parse(Names(path, old)) - {symbol.name.rpartition(".")[2] for symbol in symbols}):
+            if file and file.path not in self.disk.stale:
+                changed |= dict.fromkeys(self._touched(file, symbols, changed_lines(old, new), new.split("\n")))
+            removed = self._parse(Names(path, old)) - {symbol.name for symbol in symbols}
+            for name in sorted({name.rpartition(".")[2] for name in removed}):
                 orphans += self.graph.unresolved(name, dialect.family)
         if not (changed or orphans):
             return Related("no symbol differs from the last commit", [], 0)
-        names = ", ".join(found.name for found in list(changed)[:10]) + ", ..." * (len(changed) > 10)
+        names = ", ".join(found.name or self.verbs.about(found) for found in list(changed)[:10]) + ", ..." * (
+            len(changed) > 10
+        )
         heading = f"{counted(len(changed), 'changed symbol')}" + f" ({names})" * bool(names)
-        return self.verbs.impact(list(changed), heading, self.question.hops or IMPACT_HOPS, orphans)
+        starts = [*changed, *self.verbs.members([found for found in changed if found.kind != "file"])]
+        return self.verbs.impact(starts, heading, self.question.hops or IMPACT_HOPS, orphans)
+
+    def _touched(self, file: FileRow, symbols: list[SymbolRow], numbers: set[int], lines: list[str]) -> Iterator[Def]:
+        """A line outside any symbol, such as an import, touches the file and whatever there uses the names on it."""
+        for number in sorted(numbers):
+            if symbol := innermost(symbols, number):
+                yield def_of(symbol)
+                continue
+            yield file_def(file.id)
+            uses = self.shelf.facts(file.id).uses
+            if number and any(row[0] == number for rows in uses.values() for row in rows):
+                for word in re.findall(r"\w+", lines[number - 1]):
+                    yield from (self.shelf.definition(file.id, Use._make(row).owner) for row in uses.get(word, ()))
 
     def _parse(self, job: Job[T]) -> T:
         return self.project.parsers.for_saves.submit(self.project.source, [job]).result()[0]

@@ -45,12 +45,13 @@ def uncommitted(reader: Reader, source: Source) -> Iterator[Change]:
 
 
 def changed_lines(old: str, new: str) -> set[int]:
-    """The lines of the new text that were added, or that a removed part of a block came after."""
+    """The lines of the new text that were added, or that a removal belonged with. 0 stands for the file's top level."""
     before, after, lines = old.split("\n"), new.split("\n"), set[int]()
     for tag, old_start, old_end, start, end in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        if tag == "delete":
-            first = next((line for line in before[old_start:old_end] if line.strip()), "")
-            lines.update([start] * first[:1].isspace())
+        gone = [line for line in before[old_start:old_end] if line.strip()]
+        if tag == "delete" and gone:
+            is_decorator = all(line.lstrip().startswith(("@", "#[", "[")) for line in gone)
+            lines.add(start + 1 if is_decorator else start if gone[0][0].isspace() else 0)
         elif tag != "equal":
             lines.update(number for number in range(start + 1, end + 1) if after[number - 1].strip())
     return lines

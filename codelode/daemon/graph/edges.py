@@ -23,6 +23,7 @@ from codelode.daemon.graph.values import (
 from codelode.daemon.parsing.links.facts import CALLS, DEFAULT, INHERITS, REFERENCES, Use, module_key, module_stem
 
 TIME_LIMIT_S, FILES_AT_ONCE = 10, 16
+_BARE = ("file", "function", "block")  # Scopes whose names are used without a receiver.
 _OWN_TYPE = ("cls", "Self", "this", "super", "base")  # Calling one of these may construct a type.
 
 
@@ -40,6 +41,7 @@ class Graph:
     def __init__(self, shelf: Shelf) -> None:
         self.shelf, self.evaluator = shelf, Evaluator(shelf)
         self.elsewhere = 0  # Uses of a name that were shown to mean something else.
+        self._heirs: dict[Body, list[Body]] = {}
         self.is_cut_short, self._deadline = False, time.monotonic() + TIME_LIMIT_S
 
     @property
@@ -52,22 +54,26 @@ class Graph:
         wanted = {*targets, *(made for target in targets for made in self._constructed_by(target))}
         family = self.shelf.dialect(next(iter(targets)).file).family
         names = list(dict.fromkeys(name for target in wanted for name in self._spellings(target)))
+        is_type = any(target.kind in TYPE_KINDS for target in wanted)
         own, edges, seen = set(names), list[Edge](), set[tuple[int, str]]()
         for name in names:  # It grows with the aliases that other files can import.
             for file in self._files_with(name, family, wanted):
-                here = [name, *(_OWN_TYPE if any(target.kind in TYPE_KINDS for target in wanted) else ())]
-                for spelling in here:
+                here = [(name, name in own), *((word, False) for word in _OWN_TYPE if is_type)]
+                for spelling, by_name in here:
                     if (file, spelling) in seen:
                         continue
                     seen.add((file, spelling))
-                    edges += self._uses_of(file, spelling, wanted, kinds, by_name=spelling in own)
+                    edges += self._uses_of(file, spelling, wanted, kinds, by_name=by_name)
                     for alias, expression, scope_kind in self.shelf.facts(file).aliases.get(spelling, ()):
-                        if not wanted.isdisjoint(self._values(file, expression)):
+                        if not wanted.isdisjoint(values := self._values(file, expression)):
                             shared = self._spellings(file_def(file)) if alias == DEFAULT else []
+                            is_exported = scope_kind in ("file", "module") and alias != DEFAULT
                             if scope_kind in ("file", "module", "type", "object"):
                                 names += [other for other in (alias, *shared) if other not in names]
-                                own.update([alias] * (scope_kind in ("file", "module") and alias != DEFAULT))
-                            here.append(alias)
+                                own.update([alias] * is_exported)
+                            here.append((alias, is_exported))
+                        elif by_name and spelling[0] != "/" and values == (ANYTHING,) and scope_kind in _BARE:
+                            here.append((alias, True))
         return sorted(edges, key=lambda e: (not e.is_resolved, self.shelf.file(e.user.file).path, e.line))
 
     def unresolved(self, name: str, family: str) -> list[Edge]:
@@ -180,9 +186,21 @@ class Graph:
             is_structural = self.shelf.dialect(method.file).family in ("go", "script") and method.kind == "declaration"
             if is_structural or self._is_protocol(declarer):
                 return method.name
-            if any(owner != declarer and declarer in self.evaluator.lineage(owner) for owner in owners):
+            relatives = (heir for owner in owners if owner != declarer for heir in self._with_heirs(owner))
+            if any(declarer in self.evaluator.lineage(heir) for heir in relatives):
                 return method.name
         return ""
+
+    def _with_heirs(self, owner: Body) -> Iterator[Body]:
+        """A mixin overrides the methods of the types that it is combined with."""
+        yield owner
+        mixin = self.evaluator.type_of(owner)
+        if mixin and self.shelf.dialect(owner.file).family in ("python", "ruby"):
+            if owner not in self._heirs:
+                self._heirs[owner], elsewhere = [], self.elsewhere
+                self._heirs[owner] += filter(None, (self.evaluator.body_of(heir) for heir, _ in self.subtypes(mixin)))
+                self.elsewhere = elsewhere
+            yield from self._heirs[owner]
 
     def _is_protocol(self, body: Body) -> bool:
         expressions = self.shelf.facts(body.file).expressions

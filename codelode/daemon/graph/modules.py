@@ -30,9 +30,12 @@ class Layout:
         for path in self.ids:
             self.by_name[path.rpartition("/")[2]].append(path)
         self.packages: dict[str, dict[str, str]] = defaultdict(dict)  # By manifest and name, the folder.
+        self.required: set[str] = set()  # Every key of a package.json, and so every dependency.
         for manifest, pattern in _PACKAGE_NAME.items():
             for path in sorted(self.by_name.get(manifest, ()), key=len):
-                if found := pattern.search("\n".join(chunk.text for chunk in reader.chunks_of(self.ids[path], 4))):
+                text = "\n".join(chunk.text for chunk in reader.chunks_of(self.ids[path]))
+                self.required.update(re.findall(r'"([^"\n]+)"\s*:', text))
+                if found := pattern.search(text):
                     self.packages[manifest].setdefault(found[1], posixpath.dirname(path))
 
     @cached_property
@@ -99,7 +102,9 @@ class Layout:
             folder = posixpath.dirname(folder)
             if found := self._script_at(_join(folder, rest)) or self._script_at(_join(folder, "src", rest)):
                 return found
-        return (ANYTHING if is_alias or parts[0].lstrip("@") in self.folders else FOREIGN,)
+        package = "/".join(parts[:count])
+        is_foreign = package in self.required or spelling.startswith("node:") or not (is_alias or parts[1:])
+        return (FOREIGN if is_foreign and package not in self.folders else ANYTHING,)
 
     def _script_at(self, path: str) -> Values:
         stem = re.sub(r"\.[mc]?jsx?$", "", path)  # TypeScript imports its own files by the name of their output.

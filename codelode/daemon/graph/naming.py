@@ -64,13 +64,13 @@ def innermost(symbols: list[SymbolRow], line: int) -> SymbolRow | None:
 
 def _named(reader: Reader, spelt: str, within: list[int] | None) -> list[Place]:
     pieces = name_of(spelt.replace("#", ".") if "#" in spelt[1:] and ".#" not in spelt else spelt).pieces
-    symbols = reader.symbols_named({pieces[-1], fold(spelt)}, within)
+    symbols = reader.symbols_named({pieces[-1], fold(spelt), fold(spelt.rpartition(".")[2])}, within)
     files = reader.files({file_of(symbol.chunk_id) for symbol in symbols})
     found = [(files[file_of(symbol.chunk_id)], symbol) for symbol in symbols]
 
     def fits(file: FileRow, symbol: SymbolRow) -> bool:
         around = (*fold(file.path).replace(".", "/").split("/"), *fold(symbol.name).split(".")[:-1])
-        return all(piece in around for piece in pieces[:-1]) or symbol.folded == fold(spelt)
+        return all(piece in around for piece in pieces[:-1]) or fold(spelt) in (symbol.folded, fold(symbol.name))
 
     found = [place for place in found if fits(*place)]
     types = {symbol.name for _, symbol in found if symbol.kind in TYPE_KINDS}
@@ -78,6 +78,7 @@ def _named(reader: Reader, spelt: str, within: list[int] | None) -> list[Place]:
         lambda file, symbol: file.language in DIALECTS,
         lambda file, symbol: spelt.endswith(symbol.name.rpartition(".")[2]),
         lambda file, symbol: len(pieces) > 1 and f".{fold(symbol.name)}".endswith(f".{'.'.join(pieces[-2:])}"),
+        lambda file, symbol: (within or len(pieces) > 1) and f".{spelt}".endswith(f".{symbol.name}"),
         # A type goes before its constructors and its `impl` blocks.
         lambda file, symbol: symbol.kind != "implementation" and symbol.name.rpartition(".")[0] not in types,
     ):

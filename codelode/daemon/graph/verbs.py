@@ -97,23 +97,21 @@ class Verbs:
                     return Related(heading, way, len(way), notices)
         return Related(f"no path between {self._label(starts[0])} and {self._label(ends[0])}", [], 0)
 
+    def members(self, holders: list[Def]) -> list[Def]:
+        links = (link for found in holders if found.kind != "method" for link in self._containment(found))
+        return [member for member, how, _ in links if how == "contains"]
+
     def impact(self, changed: list[Def], heading: str, hops: int, orphans: list[Edge]) -> Related:
         """`orphans` are the uses of names that the change removed."""
-        members = [
-            m
-            for found in changed
-            if found.kind != "method"
-            for m, how, _ in self._containment(found)
-            if how == "contains"
-        ]
-        reached = [(edge.user, False, 1, f"uses the removed {edge.name}") for edge in orphans]
-        for found, (_, how, is_resolved), distance, source in self._spread(
-            [*changed, *members], self._users_of, hops, follows_guesses=True
-        ):
-            verb = next(kind for kind, passive in _PASSIVE.items() if passive == how)
-            reached.append((found, is_resolved, distance, f"{verb} {self._label(source)}"))
+        broken = {edge.user: edge.name for edge in orphans}
+        reached = {user: (False, 1, f"uses the removed {name}") for user, name in broken.items()}
+        for starts, away in ((changed, 0), ([user for user in broken if user.kind != "file"], 1)):
+            spread = self._spread(starts, self._users_of, hops - away, follows_guesses=True)
+            for found, (_, how, is_resolved), distance, source in spread:
+                verb = next(kind for kind, passive in _PASSIVE.items() if passive == how)
+                reached.setdefault(found, (is_resolved and not away, distance + away, f"{verb} {self._label(source)}"))
         results = []
-        for found, is_resolved, distance, how in dict.fromkeys(reached):
+        for found, (is_resolved, distance, how) in reached.items():
             is_test = self.shelf.file(found.file).role == "test"
             results.append(self._at(found, is_resolved, "test; " * is_test + how, hops=distance, test=is_test))
         results.sort(key=lambda found: (found.confidence != RESOLVED, found.more["hops"], found.path, found.line))

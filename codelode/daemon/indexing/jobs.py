@@ -71,14 +71,14 @@ class Link(NamedTuple):
 
 
 class Names(NamedTuple):
-    """The bare names that a text, such as an earlier version of the file, defines."""
+    """The qualified names that a text, such as an earlier version of the file, defines."""
 
     path: str
     text: str
 
     def run(self, source: Source, use_syntax: bool) -> set[str]:
         outline = outline_of(self.text, language_of(self.path, source.extensions), use_syntax)
-        return {definition.name for definition in walk(outline.definitions) if definition.is_symbol}
+        return {definition.qualified_name for definition in walk(outline.definitions) if definition.is_symbol}
 
     def failed(self) -> set[str]:
         return set()

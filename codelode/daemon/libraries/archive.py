@@ -76,7 +76,7 @@ class Archive:
         with self._lock:
             # Docs replace only those from the same place. Projects may have changed their copies of one package.
             variant = _digest(harvest.pages) if harvest.source in (INSTALLED, "text") else ""
-            slug = _slug(ecosystem, harvest.name, harvest.version, variant or order["url"] or order["way"])
+            slug = _slug(ecosystem, harvest.name, harvest.version, variant or f"{order['way']} {order['url']}")
             old = _read(manifest := self.folder / f"{slug}.json")
             if old and harvest.source == "readme" != old.source:  # The last resort, when the docs site is down.
                 cause = f"of {old.label} only the README could be fetched, so the stored docs are kept"

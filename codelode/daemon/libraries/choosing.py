@@ -1,9 +1,11 @@
 """Which editions answer for a library in a project: those of the version that the project uses."""
 
+import re
 import shlex
 from dataclasses import dataclass, field, replace
 
 from codelode.contract.errors import Code, CodelodeError
+from codelode.contract.tools import bad_argument
 from codelode.daemon.libraries.archive import Edition
 from codelode.daemon.libraries.records import ECOSYSTEMS, RUNTIME, TRANSITIVE, Dependency, Installed, canonical
 from codelode.daemon.libraries.versions import covers, in_order, is_same_series, satisfies
@@ -22,8 +24,9 @@ def split_name(spelt: str) -> tuple[str, str, str]:
     """The ecosystem, name and version in a spelling such as `npm:react@18`."""
     ecosystem, _, rest = spelt.strip().partition(":")
     ecosystem, rest = (ecosystem.lower(), rest) if ecosystem.lower() in ECOSYSTEMS and rest else ("", spelt.strip())
-    name, _, version = rest[1:].replace("==", "@").partition("@")
-    return ecosystem, rest[:1] + name, version
+    name, mark, version = (*re.split(r"\s*(@[\^~<>=]*|[~<>!=]=?)\s*", rest[1:], maxsplit=1), "", "")[:3]
+    # A range says no more than the project's lock file does.
+    return ecosystem, rest[:1] + name, version if mark in ("@", "==") and version != "latest" else ""
 
 
 class Chooser:
@@ -50,10 +53,14 @@ class Chooser:
         from codelode.daemon.libraries.dependencies.installed import find_installed
 
         ecosystem, name, spelt_version = split_name(spelt)
+        if not name:
+            raise bad_argument("`library` is blank", "Give its name, or leave it out.")
         asked, pins = asked or spelt_version, self.pins(ecosystem, name)
         installed = find_installed(self.root, name, ecosystem or next((pin.ecosystem for pin in pins), ""))
         if installed and not pins:  # It may have been asked for by the name that it is imported under.
+            installed.sort(key=lambda package: not package.location.endswith(f"/{name}"))
             name, pins = installed[0].name, self.pins(installed[0].ecosystem, installed[0].name)
+            pins = [pin for pin in pins if pin.version == installed[0].version] or pins  # An alias has its own.
         known: list[Dependency | Installed] = [*pins, *installed]
         ecosystem = known[0].ecosystem if known else ecosystem
         stored = self.editions(ecosystem, name)
@@ -109,7 +116,7 @@ class Chooser:
         docs = docs or _newest([found for found in versioned if is_same_series(found.version, used)])
         choice.sources = [*own, *docs] or [*installed[:1], *_newest(versioned)]
         choice.sources += [found for found in stored if not found.version]
-        if not docs and (rest := [found.version for found in stored if found not in choice.sources]) and own:
+        if not docs and (rest := [found.version for found in stored if found not in choice.sources]):
             choice.notices.append(f"docs of {', '.join(rest)} are stored, and were left out; give `version` for those")
 
 

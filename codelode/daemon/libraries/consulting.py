@@ -49,14 +49,18 @@ class Consultation:
         return self._with_notices(merged(answers, request))
 
     def read(self, target: str, context: int) -> Answer:
-        errors = []
-        # A path of the docs is likelier than one of the source to be meant by a heading.
-        for found in sorted(self._opened(), key=lambda found: (found.edition.source == INSTALLED) == ("#" in target)):
+        """Two editions may have a page of one path, and then both are shown."""
+        answers, errors = [], []
+        for found in self._opened():
             try:
-                find = partial(_read, edition=found.edition, target=target.strip(), context=context)
-                return self._with_notices(self._asked(found, find))
+                answers.append(
+                    self._asked(found, partial(_read, edition=found.edition, target=target.strip(), context=context))
+                )
             except CodelodeError as error:
                 errors.append(error)
+        if answers:
+            hits = [hit for answer in answers for hit in answer.hits]
+            return self._with_notices(Answer(hits, [notice for answer in answers for notice in answer.notices]))
         likeliest = sorted(errors, key=lambda error: "no indexed file" in error.cause)[:1]
         cause = "; ".join([*(error.cause for error in likeliest), *self.notices])
         steps = (error.next_step for error in likeliest if error.next_step.startswith("Nearest"))

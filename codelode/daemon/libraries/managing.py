@@ -144,6 +144,8 @@ class Actions:
         ecosystem = pin.ecosystem if pin else ecosystem
         if source and text:
             raise bad_argument("`source` and `text` exclude each other", "Give one.")
+        if text and not text.strip():
+            raise bad_argument("`text` is blank", "Give the docs as Markdown.")
         if text:
             return Order("text", name, version, ecosystem)
         if source in (None, "registry"):
@@ -181,10 +183,20 @@ class Actions:
 
     def _update(self, ecosystem: str, name: str, version: str) -> Reply:
         editions = self._stored(ecosystem, name, version) if name else self.chooser.stored
-        orders = [self._permitted(Order(**edition.order)) for edition in editions if edition.source != "text"]
-        if not orders:
-            raise bad_argument("there are no stored docs that can be fetched again", "Use `add`.")
-        return self._fetched(list(dict.fromkeys(orders)))
+        orders = dict.fromkeys(Order(**edition.order) for edition in editions if edition.source != "text")
+        allowed = [order for order in orders if self._may_repeat(order)]
+        left = sorted({order.name for order in orders if order not in allowed})
+        note = f"not updated from here, since it reads a folder: {', '.join(left)}"
+        if not allowed:
+            cause = note if left else "there are no stored docs that can be fetched again"
+            raise bad_argument(cause, "The user can run `codelode libraries update` where it was added.")
+        data, lines = self._fetched([self._permitted(order) for order in allowed])
+        return data | {"not_updated": left}, lines + [note] * bool(left)
+
+    def _may_repeat(self, order: Order) -> bool:
+        if order.way == LISTED:
+            return f"{order.url}/".startswith(f"{self.root}/")
+        return self.is_user or order.way != "folder"
 
     def _remove(self, ecosystem: str, name: str, version: str) -> Reply:
         editions = self._stored(ecosystem, name, version)
@@ -196,7 +208,7 @@ class Actions:
         for edition in editions:
             self.library.remove(edition)
         labels = [edition.label for edition in editions]
-        return {"removed": labels}, [f"removed {label}" for label in labels]
+        return {"removed": labels}, [f"removed {e.label}, from {e.source} {e.origin}".strip() for e in editions]
 
     def _stored(self, ecosystem: str, name: str, version: str) -> list[Edition]:
         editions = [

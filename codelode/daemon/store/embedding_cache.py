@@ -1,6 +1,5 @@
 """Vectors by model fingerprint and exact input text, shared by all projects."""
 
-import hashlib
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from sqlalchemy.schema import CreateTable
 
 from codelode.daemon.store.connection import Connection, as_list, listed
 from codelode.daemon.store.database import Database
+from codelode.daemon.store.keys import content_key
 
 MAX_VECTORS = 2_000_000  # About 2 GB with the default model. The oldest go first.
 MAX_LOG_BYTES = 4 << 20  # Unlike an index, the cache has no tidying after which its log is emptied.
@@ -37,20 +37,16 @@ class EmbeddingCache:
             if self.database.is_corrupt or self.database.is_closed:
                 self.database.close()
                 self.database = Database(self.database.path, _CREATION, MAX_LOG_BYTES)
-        by_key = {_key(fingerprint, text): text for text in texts}
+        by_key = {content_key(fingerprint, text): text for text in texts}
         with self.database.reading() as connection:
             rows = connection.run(_FIND, keys=as_list(by_key))
         return {by_key[key]: np.frombuffer(vector, np.float16) for key, vector in rows}
 
     def keep(self, fingerprint: str, vectors: Mapping[str, NDArray[np.float16]]) -> None:
-        rows = [(None, _key(fingerprint, text), vector.tobytes()) for text, vector in vectors.items()]
+        rows = [(None, content_key(fingerprint, text), vector.tobytes()) for text, vector in vectors.items()]
 
         def job(connection: Connection) -> None:
             connection.insert(_vectors, rows)
             connection.run(_TRIM)
 
         self.database.write(job)
-
-
-def _key(fingerprint: str, text: str) -> str:
-    return hashlib.sha256(f"{fingerprint}\0{text}".encode()).hexdigest()[:32]

@@ -1,3 +1,1 @@
 """Models that run behind an HTTP API. Only a model's name in the user's settings, PROVIDER:NAME, turns one on."""
-
-PROVIDERS = ("openai", "voyage", "gemini", "ollama", "tei")

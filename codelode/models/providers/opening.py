@@ -4,8 +4,8 @@ import signal
 import threading
 
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.settings import Settings
-from codelode.models.providers import PROVIDERS, tei
+from codelode.contract.settings import PROVIDERS, Settings
+from codelode.models.providers import tei
 from codelode.models.providers.account import Account
 from codelode.models.providers.client import Client
 from codelode.models.providers.embedder import RemoteEmbedder

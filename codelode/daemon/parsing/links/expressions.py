@@ -20,6 +20,7 @@ class Expressions:
         self.table: dict[Expression, int] = {("unknown",): UNKNOWN}
         self.bodies: dict[int, Region] = {}  # By node.
         self.variables: set[int] = set()  # Nodes that name a plain local variable.
+        self.narrowed: set[tuple[Region | None, str]] = set()  # Variables whose type a function tests.
         self._done: dict[int, int] = {}
         self._named: dict[int, int] = {}
 
@@ -112,7 +113,8 @@ class Expressions:
                     if found and not any(binding.definition or "imported" in binding.captures for binding in found):
                         self.variables.add(node.id)
                     if found:
-                        return self.either(map(self.bound, found))
+                        is_narrowed = any((around, text) in self.narrowed for around in start.outwards())
+                        return self.either([*map(self.bound, found), *[UNKNOWN] * is_narrowed])
                 elif region.kind == "type" and dialect.has_implicit_self:
                     break
                 elif region.kind == "type" and not (is_deferred or dialect.has_block_scope) and bindings[0].end <= byte:
@@ -140,6 +142,8 @@ class Expressions:
         if label == "super":
             return self.add("super", self.own(node.start_byte))
         inner = self.either(self.of(part, region) for part in captures.get("of", ())[:MAX_ALTERNATIVES])
+        if "open" in captures:  # Anything may be added to a literal list.
+            inner = self.either((inner, UNKNOWN))
         if label == "generic":
             return self._generic(captures, inner)
         return inner if label == "same" else self.add(_WRAPPING.get(label, label), inner)

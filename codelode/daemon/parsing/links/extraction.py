@@ -33,7 +33,9 @@ _SHAPES = frozenset(
     | {"module", "default", "foreign", "super"}
 )
 _BINDERS = ("bind", "assign", "attach", "exports", "type_parameter")
-_MARKS = frozenset({"skip", "getter", "opaque", "guess", "guess.called", "return", "wildcard", "package", "qualifies"})
+_MARKS = frozenset(
+    {"skip", "getter", "opaque", "guess", "guess.called", "return", "wildcard", "package", "qualifies", "narrows"}
+)
 _WORD = re.compile(rb"([A-Za-z_]\w*)(\s*\()?")
 
 
@@ -73,6 +75,10 @@ class Extraction:
         self.values: dict[int, Captures] = {}
 
     def facts(self) -> Facts:
+        for node in (captures["narrows"][0] for captures in self.marks["narrows"]):
+            self.expressions.narrowed.add(
+                (self.regions.at(node.start_byte).nearest("function"), self.expressions.text(node))
+            )
         self._link_definitions()
         self._bind()
         self._add_bases()
@@ -218,7 +224,8 @@ class Extraction:
         leaves = [leaf for value in captures.get("value", ()) for leaf in self.expressions.leaves(value)]
         if "imported" in captures:
             self.kinds |= dict.fromkeys((leaf.id for leaf in leaves), IMPORTS)
-        originals = [*map(self.expressions.text, captures["key"])] if "key" in captures else [*map(self._key, leaves)]
+        keys = [*map(self.expressions.text, captures.get("key", ()))]
+        originals = keys if keys and keys != [DEFAULT] else [*map(self._key, leaves)]
         if name == DEFAULT and isinstance(bound, Binding) and not leaves:
             value = next(iter(captures.get("value", ())), None)
             body = value and self.bodies.get(value.id)

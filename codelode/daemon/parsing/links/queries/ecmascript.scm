@@ -65,6 +65,7 @@
 [(parenthesized_expression (_) @of) (await_expression (_) @of) (assignment_expression right: (_) @of)
  (ternary_expression consequence: (_) @of) (ternary_expression alternative: (_) @of)
  (binary_expression left: (_) @of operator: ["||" "??"]) (binary_expression operator: ["||" "??" "&&"] right: (_) @of)] @same
-(array . (_) @of) @list
+(array [(new_expression) (call_expression) (identifier) (member_expression)] @of) @list @open
 [(string) (template_string) (regex) (null) (undefined)] @foreign
 [(identifier) (shorthand_property_identifier) (this) (super)] @name
+(binary_expression left: (identifier) @narrows operator: "instanceof")

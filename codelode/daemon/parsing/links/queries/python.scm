@@ -68,6 +68,9 @@
 [(type (_) @of) (union_type (_) @of) (parenthesized_expression (_) @of) (await (_) @of) (boolean_operator (_) @of)
  (binary_operator left: (_) @of operator: "|") (binary_operator operator: "|" right: (_) @of)
  (conditional_expression . (_) @of) (conditional_expression (_) @of .) (assignment right: (_) @of)] @same
-[(list . (_) @of) (list_comprehension body: (_) @of) (generator_expression body: (_) @of)] @list
+(list [(call) (identifier) (attribute)] @of) @list @open
+[(list_comprehension body: (_) @of) (generator_expression body: (_) @of)] @list
 [(string) (none)] @foreign
 (identifier) @name
+((call function: (identifier) @_name arguments: (argument_list . (identifier) @narrows)) (#eq? @_name "isinstance"))
+(match_statement subject: (identifier) @narrows)
