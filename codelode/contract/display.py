@@ -23,6 +23,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('ch', 'x')) else 's'}"
 
 
+def first_of(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
 def progress_line(progress: dict[str, object]) -> str:
     """The `progress` of a status reply in words."""
     line = f"{progress['done']:,} of {progress['total']:,} {progress['unit']}"

@@ -26,6 +26,11 @@ def read_json_object(path: str) -> dict[str, Any]:
     return content
 
 
+def refuse_newer(path: str, found: int, known: int) -> None:
+    if found > known:
+        raise CodelodeError(Code.BAD_FILE, f"{path} was written by a newer codelode", "Upgrade codelode.")
+
+
 def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
     """Write all or nothing. An existing file keeps its permissions, and a link stays a link."""
     target = Path(path).resolve()

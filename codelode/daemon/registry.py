@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.files import read_json_object, replace_file
+from codelode.contract.files import read_json_object, refuse_newer, replace_file
 
 FORMAT = 1
 
@@ -23,8 +23,7 @@ def load_registry() -> dict[str, Choices]:
     path = paths.projects_file()
     content = read_json_object(path) or {"format": FORMAT, "projects": {}}
     try:
-        if content["format"] > FORMAT:
-            raise CodelodeError(Code.BAD_FILE, f"{path} was written by a newer codelode", "Upgrade codelode.")
+        refuse_newer(path, content["format"], FORMAT)
         return {root: Choices(**choices) for root, choices in content["projects"].items()}
     except (KeyError, TypeError, AttributeError) as error:
         raise CodelodeError(Code.BAD_FILE, f"{path} is no project list ({error})", "Correct or delete it.") from None

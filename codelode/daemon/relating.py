@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeVar
 
-from codelode.contract.display import counted
+from codelode.contract.display import counted, first_of
 from codelode.contract.tools import bad_argument
 from codelode.daemon.flow.records import FlowAnswer, FlowQuestion
 from codelode.daemon.graph.changes import changed_lines, uncommitted
@@ -138,9 +138,7 @@ class _Asking:
                 orphans += self.graph.unresolved(name, dialect.family)
         if not (changed or orphans):
             return Related("no symbol differs from the last commit", [], 0)
-        names = ", ".join(found.name or self.verbs.about(found) for found in list(changed)[:10]) + ", ..." * (
-            len(changed) > 10
-        )
+        names = first_of([found.name or self.verbs.about(found) for found in changed], 10)
         heading = f"{counted(len(changed), 'changed symbol')}" + f" ({names})" * bool(names)
         starts = [*changed, *self.verbs.members([found for found in changed if found.kind != "file"])]
         return self.verbs.impact(starts, heading, self.question.hops or IMPACT_HOPS, orphans)

@@ -15,7 +15,7 @@ from typing import Any
 
 from codelode.contract import paths
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.files import read_json_object, replace_file
+from codelode.contract.files import read_json_object, refuse_newer, replace_file
 
 FORMAT = 1
 MIN_OVERLAP = 0.5  # The cosine of the two sets: a part may lose half of its files and gain as many.
@@ -69,8 +69,7 @@ def _load_all() -> dict[str, Annotations]:
     path = paths.labels_file()
     content = read_json_object(path) or {"format": FORMAT, "projects": {}}
     try:
-        if content["format"] > FORMAT:
-            raise CodelodeError(Code.BAD_FILE, f"{path} was written by a newer codelode", "Upgrade codelode.")
+        refuse_newer(path, content["format"], FORMAT)
         if content.keys() != {"format", "projects"} or content["format"] != FORMAT:
             raise TypeError("it has an unknown key or format")
         return {root: _checked(**kept) for root, kept in content["projects"].items()}

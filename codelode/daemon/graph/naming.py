@@ -1,6 +1,6 @@
 """From the way that a symbol is spelt to its definitions."""
 
-from codelode.contract.display import counted
+from codelode.contract.display import counted, first_of
 from codelode.contract.tools import bad_argument
 from codelode.daemon.graph.values import TYPE_KINDS
 from codelode.daemon.parsing.links.dialects import DIALECTS
@@ -32,9 +32,9 @@ def one_symbol(reader: Reader, root: str, spelt: str) -> list[Place]:
             symbols.setdefault((is_spread or file.id, symbol and symbol.name), []).append((file, symbol))
     if len(symbols) > 1:
         firsts = [group[0] for group in symbols.values()]
-        listed = ", ".join(f"{file.path}:{s.line} {s.name}" for file, s in firsts[:MAX_CANDIDATES] if s)
+        listed = first_of([f"{file.path}:{s.line} {s.name}" for file, s in firsts if s], MAX_CANDIDATES)
         cause = f"{spelt[:200]!r} is ambiguous; {counted(len(firsts), 'candidate')}: {listed}"
-        raise bad_argument(cause + ", ..." * (len(firsts) > MAX_CANDIDATES), "Give one as PATH:LINE or with its class.")
+        raise bad_argument(cause, "Give one as PATH:LINE or with its class.")
     return next(iter(symbols.values()))
 
 

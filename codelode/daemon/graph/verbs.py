@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from codelode.contract.display import counted
+from codelode.contract.display import counted, first_of
 from codelode.daemon.graph.edges import Edge, Graph
 from codelode.daemon.graph.results import BY_NAME, RESOLVED, Related, Relation
 from codelode.daemon.graph.values import TYPE_KINDS, Body, Def
@@ -16,8 +16,6 @@ Link = tuple[Def, str, bool]  # A neighbour, how it is related, and whether that
 
 
 class Verbs:
-    """A relation whose text is empty is given its line of source afterwards, if it is shown."""
-
     def __init__(self, graph: Graph) -> None:
         self.graph, self.shelf = graph, graph.shelf
 
@@ -51,7 +49,7 @@ class Verbs:
             self._at(found, is_resolved, f"at {', '.join(map(str, dict.fromkeys(at)))}", call_lines=at)
             for (found, is_resolved), at in sorted(lines.items(), key=lambda item: self._order(*item[0]))
         ]
-        names = ", ".join(list(outside)[:30]) + ", ..." * (len(outside) > 30)
+        names = first_of(list(outside), 30)
         return self._related(targets[0], "callee", results + vague, [f"not defined here: {names}"] * bool(outside))
 
     def inheritance(self, targets: list[Def]) -> Related:
@@ -116,7 +114,7 @@ class Verbs:
             results.append(self._at(found, is_resolved, "test; " * is_test + how, hops=distance, test=is_test))
         results.sort(key=lambda found: (found.confidence != RESOLVED, found.more["hops"], found.path, found.line))
         tests = sorted({found.path for found in results if found.more["test"]})
-        notices = [f"{counted(len(tests), 'test file')}: {', '.join(tests[:12])}{', ...' * (len(tests) > 12)}"]
+        notices = [f"{counted(len(tests), 'test file')}: {first_of(tests, 12)}"]
         heading = f"{heading}: {counted(len(results), 'symbol')} within {counted(hops, 'hop')}"
         return Related(heading, results, len(results), notices if tests else ["no test reaches it"])
 

@@ -20,7 +20,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 from codelode.contract import paths
 from codelode.contract.display import counted
 from codelode.contract.errors import Code, CodelodeError
-from codelode.contract.files import read_json_object, replace_file
+from codelode.contract.files import read_json_object, refuse_newer, replace_file
 from codelode.daemon.libraries.records import Harvest, Page, canonical
 from codelode.daemon.workspace.files import stamp_of
 
@@ -152,8 +152,7 @@ def _read(manifest: Path) -> Edition | None:
         return None
     content = read_json_object(str(manifest))
     try:
-        if content.pop("format") > FORMAT:
-            raise CodelodeError(Code.BAD_FILE, f"{manifest} was written by a newer codelode", "Upgrade codelode.")
+        refuse_newer(str(manifest), content.pop("format"), FORMAT)
         edition = Edition(**content)
         if edition.folder.rpartition(".")[0] != manifest.stem or "/" in edition.folder:
             raise KeyError("folder")

@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, field, replace
 
+from codelode.contract.display import first_of
 from codelode.contract.errors import Code, CodelodeError
 from codelode.contract.tools import bad_argument
 from codelode.daemon.libraries.archive import Edition
@@ -100,9 +101,7 @@ class Chooser:
             cause = "no dependency of this project is installed, and no docs are stored"
             raise CodelodeError(Code.NOT_INSTALLED, cause, "Run `codelode libraries add-all`, or `add NAME`.")
         if absent:
-            choices[0].notices.append(
-                f"not installed, so not searched: {', '.join(absent[:10])}{', ...' * (len(absent) > 10)}"
-            )
+            choices[0].notices.append(f"not installed, so not searched: {first_of(absent, 10)}")
         if len(names) > MAX_LIBRARIES:
             choices[0].notices.append(f"only {MAX_LIBRARIES} of {len(names)} libraries were searched; give `library`")
         return choices

@@ -22,7 +22,7 @@ class Hit:
     focus_line: int = 0  # Where the name is defined, if that is known.
     also: list[str] = field(default_factory=list)  # The names of adjacent hits that were merged into this one.
     column: int = 0  # Where a regex matched.
-    origin: dict[str, str] = field(default_factory=dict)  # The library or other project that it is from.
+    origin: dict[str, str] = field(default_factory=dict)  # The library that it is from.
 
 
 @dataclass(slots=True)

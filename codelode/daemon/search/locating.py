@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from codelode.contract.display import counted
+from codelode.contract.display import counted, first_of
 from codelode.contract.tools import bad_argument
 from codelode.daemon.parsing.records import HEADING_SEPARATOR
 from codelode.daemon.parsing.roles import ROLES
@@ -117,9 +117,8 @@ def _named(reader: Reader, spelt: str, within: list[int] | None, answer: Answer)
         ),
     )
     if others:
-        places = [f"{files[file_of(s.chunk_id)].path}:{s.line} {s.name}" for s in others[:MAX_LISTED]]
-        more = ", ..." if len(others) > MAX_LISTED else ""
-        answer.notices.append(f"{counted(len(others), 'other definition')}: {', '.join(places)}{more}")
+        places = [f"{files[file_of(s.chunk_id)].path}:{s.line} {s.name}" for s in others]
+        answer.notices.append(f"{counted(len(others), 'other definition')}: {first_of(places, MAX_LISTED)}")
     return _whole(files[file_of(best.chunk_id)], best)
 
 

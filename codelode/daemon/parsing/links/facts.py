@@ -53,12 +53,6 @@ class Use(NamedTuple):
     owner: int  # The definition that it lies in.
 
 
-class Alias(NamedTuple):
-    name: str
-    expression: int
-    scope_kind: str
-
-
 class Facts(NamedTuple):
     """Rows are plain tuples, which load many times faster."""
 
@@ -66,7 +60,7 @@ class Facts(NamedTuple):
     scopes: list[tuple[Any, ...]]
     expressions: list[Expression]
     uses: dict[str, list[tuple[Any, ...]]]  # By the name as written; a module by `module_key`.
-    aliases: dict[str, list[tuple[Any, ...]]]  # By the name that they stand for.
+    aliases: dict[str, list[tuple[Any, ...]]]  # By the name that they stand for: name, expression and kind of scope.
     attached: dict[str, list[int]]  # By member, the scopes that add it to something else.
 
 
